@@ -59,8 +59,12 @@ def under_proctor(bench, dataset, commands=None):
 def compare(bench, what, tasks, commands=None, dataset=None, measure=lambda seconds, _: seconds, unit="s"):
     dataset = dataset or bench.push(tasks)
     bench.start(dataset, "nop", tasks={"limit": 1}).ended()  # pulls the image
-    theirs = bench.median(lambda: measure(*under_harbor(bench, tasks, commands)))
-    ours = bench.median(lambda: measure(*under_proctor(bench, dataset, commands)))
+    # In turns, so that a change in the machine's speed falls on both.
+    pairs = [
+        (measure(*under_harbor(bench, tasks, commands)), measure(*under_proctor(bench, dataset, commands)))
+        for _ in range(bench.repeats)
+    ]
+    theirs, ours = map(statistics.median, zip(*pairs, strict=True))
     report(what, f"Harbor {theirs:.2f} {unit}", f"Proctor {ours:.2f} {unit}", f"{theirs / ours:.1f}x")
 
 

@@ -25,8 +25,6 @@ def refund(run: RunName, why: Why, undo: Undo = False, namespace: Namespace = No
 
 def resume(run: RunName, why: Why, namespace: Namespace = None, context: Context = None) -> None:
     """Go on with a run that the cluster failed. Its finished trials stand."""
-    import asyncio
-
     from proctor.api.competition import Act, Request
 
     async def reopen(proctor: "Proctor") -> None:
@@ -37,8 +35,9 @@ def resume(run: RunName, why: Why, namespace: Namespace = None, context: Context
         )
         nudge = {"metadata": {"annotations": {names.RESUMED_ANNOTATION: done.time.isoformat()}}}
         await proctor.kube.call("PATCH", f"{names.runs(proctor.namespace)}/{run}", nudge)
-        while (now := await proctor.run(run)) and now.status == found.status:
-            await asyncio.sleep(0.2)
+        async for now in proctor.versions(run):
+            if now.status != found.status:
+                break
         say(f"{run} goes on.")
 
     on_cluster(context, namespace, reopen)

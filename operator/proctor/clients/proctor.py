@@ -1,6 +1,9 @@
 """An installation of Proctor, as a user reaches it: through the API server, with their own credentials."""
 
+import asyncio
+import contextlib
 import json
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -17,10 +20,10 @@ from proctor.api.model import Json
 from proctor.api.record import Logs, Record
 from proctor.api.run import Agent, EvaluationRun
 from proctor.api.tasks import BuildReport, Catalog, Digests, Image
-from proctor.clients.http import is_passing
+from proctor.clients.http import ApiError, is_passing
 from proctor.clients.kube import Kube
+from proctor.clients.watch import event_of
 
-POLL_SECONDS = 0.1
 # The store answers an upload once it has hashed and checked it.
 SLOW = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=1800)
 BACKUP = f"{names.STORE_API}/backups/store/proxy"
@@ -56,6 +59,20 @@ class Proctor:
     async def run(self, name: str) -> EvaluationRun | None:
         found = await self.kube.find(f"{names.runs(self.namespace)}/{quote(name, safe='')}")
         return EvaluationRun.model_validate(found) if found else None
+
+    async def versions(self, name: str) -> AsyncIterator[EvaluationRun]:
+        """The run as it is now and after each change, until it is gone."""
+        query = {"watch": "1", "fieldSelector": f"metadata.name={name}", "timeoutSeconds": "30"}
+        while run := await self.run(name):
+            yield run
+            # Whatever ends a watch, reading the run again says whether it matters.
+            with contextlib.suppress(ApiError, aiohttp.ClientError, TimeoutError):
+                async with self.kube.stream("GET", names.runs(self.namespace), params=query) as response:
+                    async for line in response.content:
+                        if (event := event_of(line))["type"] not in ("ADDED", "MODIFIED"):
+                            break
+                        yield EvaluationRun.model_validate(event["object"])
+            await asyncio.sleep(1)
 
     async def results(self, name: str) -> Results:
         return Results.model_validate(await self.get(self._of_run(name)))

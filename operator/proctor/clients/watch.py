@@ -1,13 +1,20 @@
 """A live copy of a collection, by list and watch."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from typing import Any
+
+from pydantic_core import from_json
 
 from proctor.api.model import Json
 from proctor.clients.http import patiently
 from proctor.clients.kube import Kube
+
+
+def event_of(line: bytes) -> Json:
+    """A stream that breaks off ends in half a line."""
+    event: Json = from_json(line) if line.endswith(b"\n") else {"type": "ERROR"}
+    return event
 
 
 class Watch[View]:
@@ -51,8 +58,7 @@ class Watch[View]:
         query |= {"resourceVersion": self._version, "labelSelector": self._selector}
         async with self._kube.stream("GET", self._path, params=query) as response:
             async for line in response.content:
-                event: Json = json.loads(line) if line.endswith(b"\n") else {"type": "ERROR"}
-                if event["type"] == "ERROR":
+                if (event := event_of(line))["type"] == "ERROR":
                     return False
                 self._version = event["object"]["metadata"]["resourceVersion"]
                 if event["type"] != "BOOKMARK":

@@ -25,8 +25,8 @@ from proctor.rules.queue import Place, Ticket, share_of
 from proctor.rules.reconcile import describe, ending, reconcile
 from proctor.rules.status import activity, run_status, waiting
 
-# Counts are written at most this often. A change of phase is written at once.
-STATUS_SECONDS = 1
+# A run's counts are written at most this often, and less often among many runs. A change of phase is written at once.
+STATUS_SECONDS, WRITES_A_SECOND = 1, 10
 
 
 class Driver:
@@ -155,7 +155,8 @@ class Driver:
         new = run_status(run, phase, cause, status.now(), self._admission, progress, place.number if place else None)
         if new == old:
             return
-        if phase is old.phase and time.monotonic() < self._written + STATUS_SECONDS:
+        pause = max(STATUS_SECONDS, len(self._world.runs) / WRITES_A_SECOND)
+        if phase is old.phase and time.monotonic() < self._written + pause:
             self._alarm.set_in(STATUS_SECONDS)
             return
         await status.write(kube, run, new)

@@ -86,7 +86,7 @@ def digest_of(entries: Iterable[Entry]) -> str:
 def unpack(stream: IO[bytes], target: Path, limits: Limits | None = None) -> list[str]:
     """Extract all that is safe, and return why each of the rest is not."""
     target.mkdir(parents=True, exist_ok=True)
-    refused, links, size = [], [], 0
+    refused, links, size, root = [], [], 0, target.resolve()
     try:
         with tarfile.open(fileobj=stream, mode="r|", bufsize=2**16) as archive:
             for count, member in enumerate(archive, start=1):
@@ -95,10 +95,10 @@ def unpack(stream: IO[bytes], target: Path, limits: Limits | None = None) -> lis
                     raise ProctorError(f"It holds more than {limits.bytes // 2**20} MiB or {limits.entries} files.")
                 if limits and len(os.fsencode(member.name)) > NAME_BYTES:
                     refused.append(f"{member.name[:200]!r} has a path of more than {NAME_BYTES} bytes")
-                elif problem := _extract(archive, member, target):
+                elif problem := _extract(archive, member, root):
                     refused.append(f"{member.name[:200]!r} {problem}")
                 elif member.issym():
-                    links.append(target / member.name)
+                    links.append(root / member.name)
             # tarfile takes a cut between two members for the end. A whole archive ends in two empty blocks.
             if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise tarfile.ReadError("it ends too soon")
@@ -106,31 +106,28 @@ def unpack(stream: IO[bytes], target: Path, limits: Limits | None = None) -> lis
         raise ProctorError(f"It is not a whole tar archive: {error}.") from error
     finally:
         # A later link can change where an earlier one leads.
-        for link in [link for link in links if _escapes(link, target)]:
+        for link in [link for link in links if not Path(os.path.realpath(link)).is_relative_to(root)]:
             link.unlink(missing_ok=True)
             refused.append(f"{link.name!r} leads outside its folder")
     return refused
 
 
-def _escapes(link: Path, target: Path) -> bool:
-    return not Path(os.path.realpath(link)).is_relative_to(target.resolve())
-
-
-def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> str | None:
+def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, root: Path) -> str | None:
     if member.name.count("/") > MAX_DEPTH:
         return f"is more than {MAX_DEPTH} folders deep"
     if not (member.isreg() or member.isdir() or member.issym()):
         return "is not a file, a folder or a symbolic link"
     try:
-        member = tarfile.data_filter(member, str(target))
-        path = target / member.name
-        if path.parent.resolve() != target.resolve() / Path(member.name).parent:
+        member = tarfile.data_filter(member, str(root))
+        path = root / member.name
+        if "/" in member.name and path.parent.resolve() != path.parent:
             return "is behind a link"
         if path.is_symlink():
             path.unlink()
         elif member.issym() and path.is_dir():
             return "is a link in the place of a folder"
-        archive.extract(member, target, filter="data")
+        # It has just been filtered. But where a link cannot be made, tarfile extracts another member instead.
+        archive.extract(member, root, filter="data" if member.issym() else "fully_trusted")
     except tarfile.FilterError:
         return "leads outside its folder"
     except (OSError, ValueError, RuntimeError) as error:

@@ -15,6 +15,7 @@ from proctor.sandbox.wire import HOME
 # What the server imports, and what the interpreter imports only when it needs to.
 SURVEY = """
 import sys; sys.path.append(sys.argv[1])
+sys.modules.update(bz2=None, lzma=None)  # shutil would load them, and nothing here is compressed
 import proctor.sandbox.server, runpy, linecache, traceback, warnings, encodings.ascii, encodings.latin_1
 for module in list(sys.modules.values()): print(getattr(module, "__file__", None) or "")
 """

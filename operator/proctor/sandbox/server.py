@@ -26,7 +26,8 @@ class Channel(io.RawIOBase):
     """One connection. As a file, it is the data of the request or answer under way."""
 
     def __init__(self, peer: socket.socket) -> None:
-        self.peer, self._reader = peer, peer.makefile("rb")
+        # A short answer leaves in one packet.
+        self._reader, self.writer = peer.makefile("rb"), peer.makefile("wb", 2**16)
         self._left, self._ended = 0, False
 
     def request(self) -> Message:
@@ -48,7 +49,7 @@ class Channel(io.RawIOBase):
         return count
 
     def write(self, data: Buffer) -> int:
-        self.peer.sendall(wire.frame(wire.DATA, payload := bytes(data)))
+        self.writer.write(wire.frame(wire.DATA, payload := bytes(data)))
         return len(payload)
 
     def _next_length(self) -> int:
@@ -85,7 +86,8 @@ class Server:
                     raise
                 except Exception as error:
                     answer = {"error": str(error), "missing": isinstance(error, FileNotFoundError)}
-                peer.sendall(wire.message(answer))
+                channel.writer.write(wire.message(answer))
+                channel.writer.flush()
 
     def _on_run(self, request: Message, channel: Channel) -> Message:
         # The ids stay, so that a request that arrives late is never run again.
@@ -98,8 +100,7 @@ class Server:
             command.run(self.processes, request)
         command.done.wait()
         for output in command.outputs:
-            for frame in output.frames():
-                channel.peer.sendall(frame)
+            channel.writer.writelines(output.frames())
         return {"code": command.code, "timedOut": command.timed_out, "cut": any(out.cut for out in command.outputs)}
 
     def _on_upload(self, request: Message, channel: Channel) -> Message:

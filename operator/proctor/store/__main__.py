@@ -47,7 +47,7 @@ async def main() -> None:
         ):
             runner = web.AppRunner(app, access_log=None)
             await runner.setup()
-            await web.TCPSite(runner, port=port, ssl_context=context).start()
+            await web.TCPSite(runner, port=port, ssl_context=context, backlog=4096).start()
         pruning = asyncio.create_task(prune(store, settings.retention_days)) if settings.retention_days else None
         await stopped.wait()  # every write is atomic, so there is nothing to finish
         if pruning:

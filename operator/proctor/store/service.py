@@ -32,6 +32,8 @@ from proctor.store.volume import Volume
 type Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 LEDGER = "ledger.sqlite"
+# Finished trials wait their turn, or the threads that unpack them would starve every other request.
+TRIALS_AT_ONCE = 2
 DIGEST = "{digest:sha256:[0-9a-f]{64}}"
 
 
@@ -40,6 +42,7 @@ class Store:
         self.settings, self.volume = settings, Volume(root)
         self.ledger = ledger = database.connect(root / LEDGER)
         self.changes = Changes()
+        self.intake = asyncio.Semaphore(TRIALS_AT_ONCE)
         self.library = Library(ledger, self.changes)
         self.lessons = Lessons(ledger, settings.namespaces.home)
         self.allowed = Allowed(ledger)

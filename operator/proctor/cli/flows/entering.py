@@ -11,7 +11,7 @@ from proctor.api.run import Phase, RunSpec
 from proctor.cli.flows.follow import start
 from proctor.cli.flows.push import upload_bundle
 from proctor.cli.terminal import say
-from proctor.clients.proctor import POLL_SECONDS, Proctor
+from proctor.clients.proctor import Proctor
 from proctor.formats import archive, bundle, packed, stage_one, submission
 
 VERDICT_SECONDS = 15
@@ -37,9 +37,10 @@ async def enter(proctor: Proctor, field: str, entries: list[archive.Entry], targ
     name = await start(proctor, field, spec)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(VERDICT_SECONDS):
-            while (run := await proctor.run(name)) and not run.status.phase:
-                await asyncio.sleep(POLL_SECONDS)
-        if run and run.status.phase is Phase.REJECTED:
-            raise ProctorError(f"The run {name} was rejected: {run.status.message}")
+            async for run in proctor.versions(name):
+                if run.status.phase is Phase.REJECTED:
+                    raise ProctorError(f"The run {name} was rejected: {run.status.message}")
+                if run.status.phase:
+                    break
     say(f"Submitted. Follow it with: proctor watch -n {proctor.namespace} {name}")
     return name

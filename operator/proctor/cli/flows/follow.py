@@ -1,9 +1,7 @@
 """Follows a run, and shows its results."""
 
-import asyncio
 import re
 import secrets
-import time
 
 from proctor.api import names
 from proctor.api.errors import ProctorError
@@ -11,7 +9,7 @@ from proctor.api.ledger import Results, TrialState, TrialSummary
 from proctor.api.model import Json
 from proctor.api.run import FINAL_PHASES, Phase, RunSpec, RunStatus, Score
 from proctor.cli.terminal import out, plain, progress_bar, say, table
-from proctor.clients.proctor import POLL_SECONDS, Proctor
+from proctor.clients.proctor import Proctor
 
 
 async def start(proctor: Proctor, prefix: str, spec: RunSpec) -> str:
@@ -27,10 +25,12 @@ def manifest(prefix: str, spec: RunSpec) -> Json:
 async def follow(proctor: Proctor, name: str) -> Results:
     """Returns when the run is over, whatever its outcome. Its resource may be gone by then."""
     seen, told = RunStatus(), set[str]()
-    uid, started = name, time.monotonic()
+    uid = name
     with progress_bar() as bar:
         trials = bar.add_task(name, total=None)
-        while (run := await proctor.run(name)) and uid in (name, run.metadata.uid):
+        async for run in proctor.versions(name):
+            if uid not in (name, run.metadata.uid):  # another has taken its name
+                break
             uid, status = run.metadata.uid, run.status
             if status.phase is Phase.REJECTED:
                 raise ProctorError(f"The run {name} was rejected: {status.message}")
@@ -47,8 +47,6 @@ async def follow(proctor: Proctor, name: str) -> Results:
                         told.add(trial.name)
                         say(f"  {trial.task}: {reward(trial)} {trial.error or ''}".rstrip())
             seen = status
-            # Quick for a short run, and light on the API server for a long one.
-            await asyncio.sleep(min(POLL_SECONDS + (time.monotonic() - started) / 300, 3))
     return await proctor.results(uid)
 
 

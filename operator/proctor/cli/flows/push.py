@@ -13,7 +13,7 @@ from proctor.api.run import TaskFilter
 from proctor.api.tasks import Catalog, Digests, ImageState
 from proctor.cli.terminal import progress_bar, say
 from proctor.clients.http import ApiError
-from proctor.clients.proctor import POLL_SECONDS, Library, Proctor
+from proctor.clients.proctor import Library, Proctor
 from proctor.formats import archive
 from proctor.formats.folders import find_tasks, label, task_entries
 from proctor.formats.sources import subsets, task_source
@@ -42,7 +42,7 @@ async def push_dataset(proctor: Proctor, name: str, source: str, settings: Json)
     generation = await proctor.apply_dataset(name, spec)
     async with asyncio.timeout(60):
         while not await _is_ready(proctor, name, generation):
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(0.1)
     say(f"Dataset {name} is ready: {len(catalog.tasks)} tasks, {len(catalog.images)} images, {catalog.digest}")
 
 

@@ -78,7 +78,8 @@ async def finish(request: web.Request) -> web.Response:
         }
         retries, gold = store.reports.faults(uid, current.index), store.lessons.gold(trial.task.digest)
         record = TrialRecord(verification=trial.verification, images=images, view=trial.view, retries=retries)
-        found = await asyncio.to_thread(_lay_out, folder / "upload", folder / "trial", record, gold)
+        async with store.intake:
+            found = await asyncio.to_thread(_lay_out, folder / "upload", folder / "trial", record, gold)
         _current(request)
         place(folder / "trial", store.volume.job(uid) / trial.name)
         store.lessons.learn(plan.admission, trial.task.digest, found.verdict, found.changed_lines, found.packages)
