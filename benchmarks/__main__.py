@@ -17,7 +17,8 @@ ALL = {
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("names", nargs="*", choices=list(ALL))
 parser.add_argument("--repeats", type=int, default=3, help="Each figure is the median of this many runs.")
+parser.add_argument("--runtime", default="runc", help="The nodes' handler for both sides' pods, beside Harbor.")
 arguments = parser.parse_args()
 for name in arguments.names or ALL:
-    with bench(arguments.repeats) as own:
+    with bench(arguments.repeats, arguments.runtime) as own:
         ALL[name](own)

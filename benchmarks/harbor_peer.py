@@ -1,6 +1,7 @@
 """Proctor beside Harbor's own Kubernetes environment, on the same cluster and the same tasks."""
 
 import asyncio
+import functools
 import json
 import os
 import statistics
@@ -11,8 +12,8 @@ from proctor.api import names
 from proctor.api.pod import Pod
 from proctor.clients.kube import Kube
 from proctor.clients.watch import Watch
-from tests.cluster import harbor
-from tests.cluster.driving import Job, eventually, kubectl, proctor, unique
+from tests.cluster import harbor, installation
+from tests.cluster.driving import Job, apply, eventually, kubectl, proctor, unique
 from tests.tasks import passes_if, write_task
 
 TASKS, AT_ONCE = 48, 16
@@ -23,6 +24,19 @@ def write_tasks(root, count=TASKS, toml="", **task):
     for number in range(count):
         write_task(root, f"task-{number}", toml=f"{toml}\n{harbor.environment()}", **task)
     return root
+
+
+def on_runtime(benchmark):
+    """Harbor starts the container runtime for each command, so the ratios depend on which one it is."""
+
+    @functools.wraps(benchmark)
+    def with_class(bench):
+        kind = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass"}
+        apply(kind | {"metadata": {"name": bench.runtime}, "handler": bench.runtime})
+        with installation.changed({"tasks": {"runtimeClassName": bench.runtime}}):
+            benchmark(bench)
+
+    return with_class
 
 
 def _quiet(bench):
@@ -48,7 +62,8 @@ def _whole_command(bench, command):
 
 def under_harbor(bench, tasks, commands=None):
     agent = _agent(commands, "proctor.runner.shell_agent:ShellAgent")
-    return _whole_command(bench, lambda folder: harbor.run(tasks, folder, bench.namespace, agent, AT_ONCE))
+    same = {"at_once": AT_ONCE, "runtimeClassName": bench.runtime}
+    return _whole_command(bench, lambda folder: harbor.run(tasks, folder, bench.namespace, agent, **same))
 
 
 def under_proctor(bench, dataset, commands=None):
@@ -65,17 +80,25 @@ def compare(bench, what, tasks, commands=None, dataset=None, measure=lambda seco
         for _ in range(bench.repeats)
     ]
     theirs, ours = map(statistics.median, zip(*pairs, strict=True))
-    report(what, f"Harbor {theirs:.2f} {unit}", f"Proctor {ours:.2f} {unit}", f"{theirs / ours:.1f}x")
+    report(
+        f"{what} ({bench.runtime})",
+        f"Harbor {theirs:.2f} {unit}",
+        f"Proctor {ours:.2f} {unit}",
+        f"{theirs / ours:.1f}x",
+    )
 
 
+@on_runtime
 def oracle(bench):
     compare(bench, f"{TASKS} oracle trials, {AT_ONCE} at once", write_tasks(bench.folder / "plain"))
 
 
+@on_runtime
 def commands(bench):
     compare(bench, "The same with an agent of 50 commands", write_tasks(bench.folder / "plain"), FIFTY)
 
 
+@on_runtime
 def clean(bench):
     work = {"solve": "touch /testbed/made", "test": passes_if("[ -e /testbed/made ]")}
     separate = 'artifacts = ["/testbed/made"]\n[verifier]\nenvironment_mode = "separate"\n'
@@ -88,6 +111,7 @@ def clean(bench):
     compare(bench, "The same with clean verification, against Harbor's separate", theirs, dataset=dataset)
 
 
+@on_runtime
 def round_trip(bench):
     def typical(_, job):
         return 1000 * statistics.median(line["seconds"] for line in job.trials[0].commands)
@@ -96,6 +120,7 @@ def round_trip(bench):
     compare(bench, "One command", write_tasks(bench.folder / "one", count=1), script, measure=typical, unit="ms")
 
 
+@on_runtime
 def transfers(bench):
     script = ["head -c 37500000 /dev/urandom | base64 -w 76 > /tmp/done", "head -c 50000000 /tmp/done"]
     tasks = write_tasks(bench.folder / "output", count=1)
@@ -105,18 +130,20 @@ def transfers(bench):
     compare(bench, "A 20 MB upload", tasks, measure=lambda _, job: phase_seconds(job.trials[0], "agent_execution"))
 
 
+@on_runtime
 def floor(bench):
-    seconds = bench.median(lambda: _quiet(bench) or asyncio.run(_bare_pods(bench.namespace)))
+    seconds = bench.median(lambda: _quiet(bench) or asyncio.run(_bare_pods(bench.namespace, bench.runtime)))
     report(f"Floor: start and delete {TASKS} bare pods, {AT_ONCE} at once", f"{seconds:.1f} s")
 
 
-async def _bare_pods(namespace):
+async def _bare_pods(namespace, runtime):
     container = harbor.CONTAINER | {
         "name": "main",
         "image": os.environ["PROCTOR_BASE_IMAGE"],
         "command": ["sleep", "600"],
     }
     spec = {"containers": [container], "terminationGracePeriodSeconds": 0, "automountServiceAccountToken": False}
+    spec["runtimeClassName"] = runtime
     running = {f"bare-{number}": asyncio.Event() for number in range(TASKS)}
     path, turns = names.pods(namespace), asyncio.Semaphore(AT_ONCE)
 

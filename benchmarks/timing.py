@@ -17,6 +17,7 @@ class Bench:
     namespace: str
     folder: Path
     repeats: int
+    runtime: str
 
     def push(self, tasks, *options):
         name = unique(self.namespace)
@@ -34,12 +35,12 @@ class Bench:
 
 
 @contextlib.contextmanager
-def bench(repeats):
+def bench(repeats, runtime):
     namespace = unique("bench")
     kubectl("create", "namespace", namespace)
     try:
         with tempfile.TemporaryDirectory() as folder:
-            yield Bench(namespace, Path(folder), repeats)
+            yield Bench(namespace, Path(folder), repeats, runtime)
     finally:
         names = (item["metadata"]["name"] for item in get("datasets")["items"])
         own = [f"dataset/{name}" for name in names if name.startswith(namespace)]

@@ -10,7 +10,6 @@ CONTAINER = {
     "securityContext": {"privileged": False},
     "resources": {"requests": {"cpu": "10m"}},
 }
-POD = {"spec": {"terminationGracePeriodSeconds": 0, "containers": [CONTAINER]}}
 
 
 def environment(table="environment"):
@@ -19,8 +18,9 @@ def environment(table="environment"):
     return f'[{table}]\ndocker_image = "{image}"\ncpus = 1\nmemory_mb = 256\nstorage_mb = 256\n'
 
 
-def run(tasks, folder, namespace, agent=("--agent", "oracle"), at_once=16):
-    cluster = ["--env", "ack", "--ek", f"namespace={namespace}", "--ek", f"pod_overrides={json.dumps(POD)}"]
+def run(tasks, folder, namespace, agent=("--agent", "oracle"), at_once=16, **spec):
+    pod = {"spec": {"terminationGracePeriodSeconds": 0, "containers": [CONTAINER]} | spec}
+    cluster = ["--env", "ack", "--ek", f"namespace={namespace}", "--ek", f"pod_overrides={json.dumps(pod)}"]
     job = ["--jobs-dir", folder.parent, "--job-name", folder.name]
     call("harbor", "run", "--path", tasks, *agent, "-n", at_once, *cluster, *job, "--quiet", "--yes")
     return Job(folder)

@@ -51,6 +51,7 @@ def walk(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
 def pack(entries: Iterable[Entry], stream: IO[bytes]) -> None:
     """Owners and times are left out, and a mode says only whether a file can be run."""
     with tarfile.open(fileobj=stream, mode="w|", format=tarfile.GNU_FORMAT, bufsize=2**16) as archive:
+        archive.copybufsize = 2**16  # type: ignore[attr-defined]
         for name, source in entries:
             member = tarfile.TarInfo(name)
             member.mtime, member.mode = FIXED_TIME, 0o755

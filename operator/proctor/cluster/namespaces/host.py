@@ -40,6 +40,7 @@ class Namespaces:
         "etcd 3.*",
         "coredns 1.*",
         "crun 1.*",
+        "runc 1.*",
         "buildah 1.*",
     )
 

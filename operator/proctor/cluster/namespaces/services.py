@@ -112,9 +112,11 @@ restrict_oom_score_adj = true
 disable_apparmor = true
 cni = {{bin_dir = "/usr/lib/cni", conf_dir = "{node.folder}/cni"}}
 registry.config_path = "{node.folder}/hosts"
-[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
-runtime_type = "io.containerd.runc.v2"
-options.BinaryName = "{TOOLS}/bin/crun"
+# crun starts pods sooner. Most clusters have runc, so a RuntimeClass can ask for that.
+[plugins."io.containerd.grpc.v1.cri".containerd]
+default_runtime_name = "crun"
+runtimes.crun = {{runtime_type = "io.containerd.runc.v2", options = {{BinaryName = "{TOOLS}/bin/crun"}}}}
+runtimes.runc = {{runtime_type = "io.containerd.runc.v2", options = {{BinaryName = "{TOOLS}/bin/runc"}}}}
 """)
 
 
