@@ -3,6 +3,7 @@
 import contextlib
 import shlex
 import statistics
+from itertools import pairwise
 
 from benchmarks.timing import between, phase_seconds, report
 from proctor.api.names import GATEWAY_URL, resource
@@ -57,6 +58,9 @@ def provider(bench):
             assert not any(trial.error for trial in trials)
             slowest = max(phase_seconds(trial, "agent_setup") for trial in trials)
             report(f"Set-up of {agent}, the slowest trial", f"{slowest:.2f} s")
+            results = sorted((trial.result for trial in trials), key=lambda result: result["started_at"])
+            gaps = (between(a["finished_at"], b["agent_execution"]["started_at"]) for a, b in pairwise(results))
+            report("  From a trial's end to the next agent's start", f"{statistics.median(gaps):.2f} s")
         direct = stand_in.url.removesuffix("/v1").replace("provider.test", outside.address)
         commands = [shlex.join(["python3", "-c", CALLS, *url.split("://"), KEY]) for url in (direct, GATEWAY_URL)]
         trials = bench.start(dataset, commands, model=MODEL, concurrency=1).scored().trials

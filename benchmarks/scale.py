@@ -5,6 +5,7 @@ import contextlib
 import json
 import statistics
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.timing import phase_seconds, report, timed, usage
@@ -53,7 +54,8 @@ def simulated_nodes(bench, dataset, *, real_runners):
 
 def _node(number, tainted):
     room = {"cpu": "128", "memory": "1Ti", "ephemeral-storage": "10Ti", "pods": "110"}
-    status = {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]}
+    ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": f"{datetime.now(UTC):%FT%TZ}"}
+    status = {"capacity": room, "allocatable": room, "conditions": [ready]}
     metadata = {"name": f"simulated-{number}", "labels": POOL | {"kubernetes.io/arch": "amd64"}}
     spec = {"taints": [{"key": "simulated", "effect": "NoSchedule"}] * tainted}
     return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
@@ -91,8 +93,11 @@ def busy_day(bench):
             only, whole = (asyncio.run(_bare_pods(bench.namespace, started=each)) for each in (False, True))
             report("Bare pods, created and deleted", f"{only:.0f} a second")
             report("Bare pods, also scheduled and started", f"{whole:.0f} a second")
+            before, _ = usage("operator")
             asyncio.run(_play(contest, teams))
-            report("  The operator's peak memory", f"{usage('operator')[1]:.0f} MiB")
+            after, peak = usage("operator")
+            each = 1000 * (after - before) / (TEAMS * RUNS_EACH * TASKS)
+            report("  The operator", f"{each:.1f} ms a trial", f"{peak:.0f} MiB at most")
     finally:
         kubectl("delete", f"competition/{contest.name}", *(f"namespace/{team}" for team in teams), "--wait=false")
 
@@ -143,16 +148,14 @@ async def _bare_pods(namespace, *, started, count=3000):
     spec = {"containers": [{"name": "bare", "image": "none"}], "automountServiceAccountToken": False}
     spec |= {"terminationGracePeriodSeconds": 1} if started else {"schedulerName": "none"}
     running = {f"bare-{number}": asyncio.Event() for number in range(count)}
-    path, turns, calls = names.pods(namespace), asyncio.Semaphore(ALIVE), asyncio.Semaphore(64)
+    path, turns = names.pods(namespace), asyncio.Semaphore(ALIVE)
 
     async def live(name):
         async with turns:
-            async with calls:
-                await kube.create(path, {"metadata": {"name": name, "labels": {"bare": "yes"}}, "spec": spec})
+            await kube.create(path, {"metadata": {"name": name, "labels": {"bare": "yes"}}, "spec": spec})
             if started:
                 await running[name].wait()
-            async with calls:
-                await kube.delete(f"{path}/{name}")
+            await kube.delete(f"{path}/{name}")
 
     async with Kube.connect() as kube, asyncio.TaskGroup() as group:
         watch = Watch(kube, path, Pod.of, lambda pod, _: pod.running and running[pod.name].set(), "bare")
@@ -178,7 +181,7 @@ def long_run(bench):
                 for what, each in zip(("wall", "operator", "store"), (seconds, *spent), strict=True)
             )
             report(f"Each trial of a run of {count} tasks", *figures)
-        report("  The operator's peak memory", f"{usage('operator')[1]:.0f} MiB")
+        report("  Peak memory", *(f"{part} {usage(part)[1]:.0f} MiB" for part in ("operator", "store")))
 
 
 def one_runner(bench):

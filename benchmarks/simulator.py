@@ -111,13 +111,13 @@ async def be_command_server(reader, writer):
             writer.write(wire.message({"code": 0, "reached": False, "leftOut": []}))
 
 
+@patiently
 async def keep_alive(kube):
-    leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
     while True:
+        ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": f"{datetime.now(UTC):%FT%TZ}"}
         for node in await kube.items("/api/v1/nodes", labelSelector="proctor.dev/pool=simulated"):
-            spec = {"holderIdentity": "simulator", "renewTime": f"{datetime.now(UTC):%FT%T.%fZ}"}
-            lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "spec": spec}
-            await kube.apply(leases, lease | {"metadata": {"name": node["metadata"]["name"]}})
+            path = f"/api/v1/nodes/{node['metadata']['name']}/status"
+            await kube.call("PATCH", path, {"status": {"conditions": [ready]}})
         await asyncio.sleep(10)
 
 

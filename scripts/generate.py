@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 NOTICE = "Generated from operator/proctor/api by `make generate`."
 CHART = ROOT / "charts/proctor"
 # Kubernetes checks what is inside these.
-OPEN_VALUES = ("labels", "nodeSelector", "resources")
+OPEN_VALUES = ("labels", "mirrors", "nodeSelector", "resources")
 KINDS = {"cpus": "number", "cpuRequestScale": "number", "retentionDays": "integer"}
 
 

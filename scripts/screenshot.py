@@ -38,7 +38,7 @@ def made_up(now: datetime = NOW) -> Leaderboard:
                 rate = skill * (0.45 + 0.55 * elapsed**0.6) + chance.uniform(-0.02, 0.02)
                 attempts.append(attempt(team, stage.name, opens + (end - opens) * elapsed, rate))
     book = Rulebook(name="swe-mera", created=now, spec=spec, teams=TEAMS, public=["swe-mera-public"])
-    past = Attempts(attempts=attempts, withdrawn=[], disqualified=[], chosen={})
+    past = Attempts(attempts=attempts, withdrawn={}, disqualified=[], chosen={})
     found = boards(book, past, baselines, now, organizer=False)
     return Leaderboard(competition=book.name, time_zone=spec.time_zone, time=now, boards=found)
 

@@ -41,8 +41,9 @@ tasks:
 patience:
   # Of one trial, after faults of the cluster.
   retries: 3
-  # Each of these three waits ends in a fault.
+  # Each of these two waits ends in a fault.
   schedulingSeconds: 3600
+  # From its scheduling, for a pod whose pull has failed.
   pullErrorSeconds: 120
   # A pod that Kubernetes holds to be well, and that is silent this long, has been broken by its agent. Keep it above
   # the time that the cluster takes to mark a lost node NotReady, which is 50 s by default.
@@ -76,12 +77,12 @@ gateway:
   privateCidrs: []
   # The cluster's own ranges, if they are not private ones. This one is where GKE puts Services.
   clusterCidrs: [34.118.224.0/20]
-  # Of packages, on each replica.
+  # Of packages, on each replica. Keep it below the request for storage, or a full node evicts the gateway first.
   cacheMb: 20480
   # Names that the cluster's DNS does not know, as in a pod's spec.
   hostAliases: []
   resources:
-    requests: {cpu: 100m, memory: 256Mi}
+    requests: {cpu: 100m, memory: 256Mi, ephemeral-storage: 21Gi}
     limits: {memory: 4Gi}
 
 # Stage II submissions, and `model.serve`. A stage can set its own gpus and concurrency.
@@ -113,6 +114,8 @@ builds:
     limits: {memory: 8Gi, ephemeral-storage: 500Gi}
   # Builds reach public addresses only. Add the private ones of your registries, mirrors and proxy.
   allowedCidrs: []
+  # Where to pull base images first, such as {docker.io: mirror.example.org/hub}. Docker Hub limits anonymous pulls.
+  mirrors: {}
 
 internet:
   # An HTTP proxy for builds and the gateway, such as http://proxy.example.org:3128.
@@ -127,7 +130,7 @@ operator:
 
 runner:
   resources:
-    requests: {cpu: 100m, memory: 512Mi}
+    requests: {cpu: 100m, memory: 512Mi, ephemeral-storage: 2Gi}
     limits: {memory: 8Gi}
 
 store:

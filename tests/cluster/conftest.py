@@ -19,7 +19,8 @@ PATIENCE = {"pullErrorSeconds": 1, "schedulingSeconds": 15, "providerSeconds": 4
 def outside():
     if "PROCTOR_BASE_IMAGE" not in os.environ:
         pytest.exit('These tests need the local cluster: proctor cluster up && eval "$(proctor cluster env)"')
-    with Outside() as outside, installation.changed(outside.values | {"patience": PATIENCE}):
+    builds = {"mirrors": {"mirrored.test": os.environ["PROCTOR_BASE_IMAGE"].partition("/")[0]}}
+    with Outside() as outside, installation.changed(outside.values | {"patience": PATIENCE, "builds": builds}):
         yield outside
 
 

@@ -1,6 +1,7 @@
 """A whole competition, in order. Each team uses its own credentials."""
 
 import json
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.cluster import faults
 from tests.cluster.contests import Contest
 from tests.cluster.driving import Run, eventually, get, kubectl, proctor, together, unique
+from tests.cluster.provider import MODEL
 from tests.cluster.submissions import OBEDIENT, orders, write_submission
 from tests.tasks import COLLECT, passes_if, write_task
 
@@ -119,11 +121,21 @@ def test_organizers_see_languages_and_refused_hosts(play):
     assert {"team": play.teams[1].name, "host": "unlisted.test", "count": 2} in found["review"]["refusals"]
 
 
+def test_a_baseline_is_shown_without_a_rank(play, start):
+    run = start(play.stages["stage-1"]["dataset"], "nop")
+    run.ended()
+    proctor("baseline", play.contest.name, run.name, "-n", run.namespace, "--stage=stage-1", "--name=Idle")
+    rows = json.loads(play.teams[1].proctor("leaderboard", play.contest.name, "--json"))["boards"][0]["rows"]
+    assert [(row["rank"], row["team"], row["passAt1"]) for row in rows[1:]] == [(None, "Idle", 0)]
+
+
 def test_final_scoring_starts_by_itself_and_is_sealed_until_the_reveal(play, tmp_path):
     a, b, c = play.teams
     play.runs.append(better := play.submit(c, 2))
     assert better.ended()["stage"] == "stage-3"
+    a.proctor("choose", play.runs[0].name)
     play.contest.advance()
+    assert "the choice is made" in c.proctor("choose", better.name, ok=False)
     assert "StageClosed" in b.kubectl("apply", "-f-", stdin=play.contest.entry(b.name, agent={"name": "nop"}), ok=False)
     chosen = f"--field-selector=spec.competition={play.contest.name}"
     eventually(lambda: kubectl("get", "evaluationruns", "-n", "proctor", chosen).count("Succeeded") == 3)
@@ -141,3 +153,25 @@ def test_decisions_change_the_standings_on_record(play):
     proctor("withdraw", name, f"{MARKER}final-2", "--reason", "Its tests are wrong.")
     assert board(play, "final", a) == [(1, "a", 1), (2, "c", 1)]
     assert "It copied." in proctor("leaderboard", name)
+
+
+@pytest.mark.slow
+def test_a_run_waits_for_its_stages_languages_and_then_for_its_packages(allow, push, provider, namespace, tmp_path):
+    write_task(tmp_path, "task", solve="touch made", test=passes_if("[ -e made ]"), toml='[metadata]\nlanguage = "go"')
+    allow({"registry": {"kind": "Go", "url": "https://registry.test"}})
+    terms = {"dataset": push(tmp_path, "--hidden"), "providerModels": True, "languages": ["goo"]}
+    contest = Contest([namespace], {"only": terms})
+    try:
+        entry = contest.entry(namespace, agent={"name": "nop"}, model=MODEL)
+        kubectl("create", "-f-", stdin=entry)
+        run = Run(json.loads(entry)["metadata"]["name"], namespace, None)
+        eventually(lambda: 'no task is in "goo"' in json.dumps(contest.status).replace("\\", ""))
+        terms["languages"] = ["go"]
+        contest.apply()
+        eventually(lambda: "proctor dataset check" in json.dumps(contest.status))
+        time.sleep(6)  # a waiting run is decided anew every 5 s
+        assert "must mend" in run.status["message"]
+        proctor("dataset", "check", terms["dataset"])
+        assert run.ended()["phase"] == "Succeeded"
+    finally:
+        kubectl("delete", "competition", contest.name)

@@ -1,6 +1,7 @@
 """`proctor dataset push` and `check`."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -39,10 +40,15 @@ def test_a_second_push_sends_and_builds_only_the_task_that_changed(push, tmp_pat
     for number in range(count):
         write_task(tmp_path, f"task-{number}")
     name = push(tmp_path)
-    write_task(tmp_path, "task-7", dockerfile=f"LABEL changed={unique('just')}")
+    # No registry has that name, so its base can come only from the installation's mirror.
+    dockerfile = (
+        f"FROM mirrored.test/{os.environ['PROCTOR_BASE_IMAGE'].partition('/')[2]}\nLABEL changed={unique('just')}"
+    )
+    write_task(tmp_path, "task-7", files={"environment/Dockerfile": dockerfile})
     said = proctor("dataset", "push", name, tmp_path, "--public", ok=None)
     assert f"Uploading 1 of {count} tasks" in said
     assert "Building 1 of 2 images" in said
+    assert "is ready" in said
     assert get("dataset", name)["status"]["tasks"] == count
 
 

@@ -227,7 +227,7 @@ def attempt(team="team-a", solved=1, created=NOW, stage="one", number=0, **field
 
 
 def past(*attempts, **fields):
-    return Attempts(**{"attempts": attempts, "withdrawn": [], "disqualified": [], "chosen": {}} | fields)
+    return Attempts(**{"attempts": attempts, "withdrawn": {}, "disqualified": [], "chosen": {}} | fields)
 
 
 def slot(index=0, retry=0, role=AGENT):

@@ -12,6 +12,11 @@ data:
   registries.conf: |
     # A short name means Docker Hub, as it does to Docker.
     unqualified-search-registries = ["docker.io"]
+    {{- range $registry, $mirror := .Values.builds.mirrors }}
+    [[registry]]
+    location = {{ quote $registry }}
+    mirror = [{location = {{ quote $mirror }}, insecure = {{ has (splitList "/" $mirror | first) $.Values.registry.plainHttp }}}]
+    {{- end }}
     {{- range .Values.registry.plainHttp }}
     [[registry]]
     location = {{ quote . }}

@@ -158,7 +158,8 @@ class Attempt(Model):
 
 class Attempts(Model):
     attempts: list[Attempt]
-    withdrawn: list[str]
+    withdrawn: dict[str, list[str]]
+    """The names of tasks, by stage. Two stages may have different tasks of one name."""
     disqualified: list[str]
     refunded: list[str] = []
     chosen: dict[str, str]
@@ -198,7 +199,7 @@ class Request(Model):
     label: Annotated[str, Field(max_length=63)] = ""
     """A baseline's name."""
     stage: str = ""
-    """A baseline's stage."""
+    """Of a baseline, or of a withdrawn task."""
     undo: bool = False
 
 

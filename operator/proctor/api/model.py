@@ -1,5 +1,6 @@
 """The base of every model: immutable, and camelCase on the wire."""
 
+import hashlib
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
@@ -9,6 +10,10 @@ from pydantic.alias_generators import to_camel
 type Json = dict[str, Any]
 
 Digest = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$", max_length=71)]
+
+
+def digest_of(content: bytes | str) -> str:
+    return f"sha256:{hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()}"
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,13 @@ RESUMED_ANNOTATION = f"{GROUP}/resumed"
 ROLE_LABEL = f"{GROUP}/role"
 DIRECT_LABEL = f"{GROUP}/direct"  # on the pods that the allow-list's CIDRs apply to
 
+DOCTOR = "doctor"  # its task, and the start of its run's name
+
+# A handshake inside a cluster takes about a millisecond, and the kernel makes it however busy the pod is.
+PROBE_SECONDS = 0.2
+# A new pod can be open for a while before its policy applies.
+POLICY_SECONDS = 30
+
 CANARY_PORT = 7071
 TRAFFIC_PORT = 7072  # a runner's, for the gateway
 TAIL_PORT = 7073  # a runner's, for the store
@@ -65,4 +72,5 @@ def task_pod(run_uid: str, index: int, retry: int, role: str) -> str:
 
 
 def build_pod(image_key: str) -> str:
-    return f"build-{image_key.removeprefix('sha256:')[:32]}"
+    """Amazon's network plugin gives the same policies to pods whose names differ only in their last part."""
+    return f"build-{image_key.removeprefix('sha256:')[:32]}-image"

@@ -26,9 +26,8 @@ class Pod:
     phase: str = "Pending"
     role: str = ""
     address: str | None = None
-    deleting: bool = False
     due: datetime | None = None
-    """When its kubelet should have ended it."""
+    """Once it is being deleted, when its kubelet should have ended it."""
     scheduled: datetime | None = None
     running: bool = False
     ready: bool = False
@@ -40,6 +39,10 @@ class Pod:
     failure: Cause | None = None
     """Set when the kubelet ends or refuses a whole pod."""
     exits: tuple[Exit, ...] = ()
+
+    @property
+    def deleting(self) -> bool:
+        return self.due is not None
 
     @property
     def ended(self) -> bool:
@@ -62,7 +65,6 @@ class Pod:
             phase=status.get("phase", "Pending"),
             role=metadata.get("labels", {}).get(ROLE_LABEL, ""),
             address=status.get("podIP"),
-            deleting="deletionTimestamp" in metadata,
             due=(due := metadata.get("deletionTimestamp")) and datetime.fromisoformat(due),
             scheduled=datetime.fromisoformat(placed["lastTransitionTime"]) if placed else None,
             running=any("running" in container["state"] for container in containers),

@@ -26,6 +26,9 @@ class Versions(Model):
 class Manifest(Model):
     format: int = 1
     dataset: str
+    hidden: bool
+    withdrawn: list[str]
+    """The tasks that its competition had it leave out."""
     fingerprint: str
     """Of the tasks' contents, in any order."""
     tasks: list[ManifestTask]

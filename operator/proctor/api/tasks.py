@@ -1,10 +1,9 @@
 """What the store knows of tasks and their images, so that nothing else need open a task to plan a run."""
 
-import hashlib
 from datetime import datetime
 from enum import StrEnum
 
-from proctor.api.model import Digest, Model
+from proctor.api.model import Digest, Model, digest_of
 
 # The roles of a trial's pods. A step with a verifier of its own has the role `step-N`.
 AGENT = "agent"
@@ -139,4 +138,4 @@ class Digests(Model):
     def digest(self) -> str:
         """Of the catalog that these tasks make."""
         members = sorted(member + self.subsets.get(member, "") for member in self.digests)
-        return f"sha256:{hashlib.sha256(' '.join(members).encode()).hexdigest()}"
+        return digest_of(" ".join(members))

@@ -3,11 +3,15 @@
 import asyncio
 import json
 import os
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NoReturn
+from urllib.parse import urlsplit
 
+from proctor.api.names import POLICY_SECONDS, PROBE_SECONDS
 from proctor.clients.buildah import build_options
 from proctor.formats.projects import named_in_image
 
@@ -18,9 +22,10 @@ ANSWER = Path("/dev/termination-log")
 KEEP_BLOBS = "--blob-cache=/var/lib/containers/blobs"
 # A termination message holds 4 KiB.
 MAX_REPOSITORIES = 12
+CANARY_PORT = 9443  # of the store's webhook
 
 
-def fetch(store_url: str, key: str) -> None:
+def fetch(store_url: str, key: str, team: str) -> None:
     from proctor.clients.store import StoreClient  # the other steps start faster without it
     from proctor.formats import archive
 
@@ -29,6 +34,8 @@ def fetch(store_url: str, key: str) -> None:
             await store.context(key, WORK / "context.tar")
 
     asyncio.run(download())
+    if team:
+        _prove_closed(str(urlsplit(store_url).hostname))
     with (WORK / "context.tar").open("rb") as stream:
         archive.unpack(stream, WORK / "context")
     (WORK / "context.tar").unlink()
@@ -70,6 +77,22 @@ def push(target: str) -> None:
     command = ["skopeo", f"--tmpdir={WORK}", "copy", *options, f"oci:{WORK}/image", f"docker://{target}"]
     if subprocess.run(command, env=os.environ | {"HOME": str(WORK)}).returncode:
         _fail("The registry did not take the image.")
+
+
+def _prove_closed(store: str) -> None:
+    """The store has just answered, and admits anyone to its canary, so only this pod's policy can hide that."""
+    family, *_, address = socket.getaddrinfo(store, CANARY_PORT, type=socket.SOCK_STREAM)[0]
+
+    def is_reached() -> bool:
+        with socket.socket(family) as probe:
+            probe.settimeout(PROBE_SECONDS)
+            return probe.connect_ex(address) == 0
+
+    deadline = time.monotonic() + POLICY_SECONDS
+    while any(is_reached() for _ in range(3)):
+        if time.monotonic() > deadline:
+            _fail("The cluster does not enforce the build's NetworkPolicy, so the Dockerfile was not run.")
+        time.sleep(0.1)
 
 
 def _install_kit() -> None:

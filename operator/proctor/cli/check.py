@@ -19,7 +19,7 @@ def check(
     tasks: Annotated[
         str | None, typer.Option(metavar="PATH", help="The dataset's tasks. The score is then out of all of them.")
     ] = None,
-    dataset: Annotated[str | None, typer.Option(help="The same, from a Dataset on the cluster.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="The same from a Dataset, for organizers.")] = None,
     context: Context = None,
     as_json: AsJson = False,
 ) -> None:

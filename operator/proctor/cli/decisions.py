@@ -58,11 +58,12 @@ def withdraw(
     competition: Contest,
     task: Annotated[str, typer.Argument(help="Its name.")],
     why: Why,
+    stage: Annotated[str, typer.Option(help="Its stage, or `final`. By default, the one that has run it.")] = "",
     undo: Undo = False,
     context: Context = None,
 ) -> None:
-    """Take a broken task out of every team's score, past and future."""
-    _decide(context, None, act="Withdraw", competition=competition, subject=task, why=why, undo=undo)
+    """Take a broken task out of every team's score in its stage, past and future."""
+    _decide(context, None, act="Withdraw", competition=competition, subject=task, stage=stage, why=why, undo=undo)
 
 
 def baseline(

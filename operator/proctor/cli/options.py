@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from proctor.api.errors import ProctorError
+from proctor.api.errors import ProctorError, by_field
 
 if TYPE_CHECKING:
     from proctor.clients.proctor import Proctor
@@ -40,7 +40,6 @@ def on_cluster[Result](
     try:
         return asyncio.run(connected())
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
-        raise ProctorError("; ".join(problems)) from error
+        raise ProctorError(by_field(error)) from error
     except (aiohttp.ClientError, TimeoutError) as error:
         raise ProctorError(f"The cluster did not answer: {error}") from error

@@ -39,9 +39,9 @@ def export(
 
 def compare(a: Side, b: Side, namespace: Namespace = None, context: Context = None, as_json: AsJson = False) -> None:
     """Say how two runs' conditions differ, then which tasks flipped from A to B, and by how much the score moved."""
-    from proctor.rules import record
+    from proctor.rules import comparison
 
-    found = record.compare(_record(a, context, namespace), _record(b, context, namespace))
+    found = comparison.compare(_record(a, context, namespace), _record(b, context, namespace))
     if as_json:
         print(found.model_dump_json(indent=2))
         return

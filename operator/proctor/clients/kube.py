@@ -1,5 +1,6 @@
 """The API server, in raw JSON: building the official client's model objects costs more than the requests."""
 
+import asyncio
 import contextlib
 import os
 import ssl
@@ -16,6 +17,8 @@ from proctor.api.model import Json
 from proctor.clients.http import TIMEOUT, ApiError, check
 
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+# Each call under way is a TLS connection, and the API server answers a flood with 429.
+CALLS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,22 @@ class Login:
         from kubernetes.aio.client.rest import RESTClientObject
 
         known, files = client.Configuration(), os.environ.get("KUBECONFIG") or "~/.kube/config"
+        known.disable_strict_ssl_verification = True  # as above
         try:
             loader = await config.load_kube_config(files, context, known)  # type: ignore[no-untyped-call]
         except config.ConfigException as error:
             raise ProctorError(f"Cannot use the kubeconfig {files}: {error}") from error
+
+        async def token() -> str | None:
+            # A cloud's token lasts minutes. The library can renew it, but never does so by itself.
+            if hasattr(loader, "exec_plugin_expiry"):
+                await loader.load_from_exec_plugin()
+            return getattr(loader, "token", None)
+
         return cls(
             known.host,
             RESTClientObject(known).ssl_context,
-            lambda: known.get_api_key_with_prefix("BearerToken"),
+            token,
             loader.current_context["context"].get("namespace", "default"),
             known.proxy,
             known.tls_server_name,
@@ -61,6 +72,7 @@ class Login:
 class Kube:
     def __init__(self, session: aiohttp.ClientSession, login: Login) -> None:
         self._session, self._login = session, login
+        self._turns = asyncio.Semaphore(CALLS_AT_ONCE)
         self.namespace = login.namespace
         """The one that the kubeconfig's context names."""
 
@@ -85,7 +97,7 @@ class Kube:
 
     async def call(self, method: str, path: str, body: Any = None, **query: str) -> Json:
         headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else {}
-        async with self.stream(method, path, json=body, params=query, headers=headers) as response:
+        async with self._turns, self.stream(method, path, json=body, params=query, headers=headers) as response:
             answer: Json = await response.json()
             return answer
 

@@ -1,6 +1,5 @@
 """One repository of an OCI registry: as much of the distribution API as adding a layer to an image takes."""
 
-import hashlib
 import json
 import re
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from proctor.api.model import Json
+from proctor.api.model import Json, digest_of
 from proctor.api.settings import RegistrySettings
 from proctor.clients.http import ApiError, check
 
@@ -17,15 +16,12 @@ CREDENTIALS = "/etc/registry/.dockerconfigjson"
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 
 
-def digest_of(content: bytes) -> str:
-    return f"sha256:{hashlib.sha256(content).hexdigest()}"
-
-
 class Repository:
     def __init__(self, session: aiohttp.ClientSession, settings: RegistrySettings, credentials: Path) -> None:
         self._session, self._credentials, self.name = session, credentials, settings.repository
         self._host, _, self._path = settings.repository.partition("/")
-        self._base = URL(f"{'http' if self._host in settings.plain_http else 'https'}://{self._host}/v2/{self._path}/")
+        api = "registry-1.docker.io" if self._host == "docker.io" else self._host
+        self._base = URL(f"{'http' if self._host in settings.plain_http else 'https'}://{api}/v2/{self._path}/")
         self._headers: dict[str, str] = {}
 
     async def manifest(self, digest: str) -> Json:
@@ -59,6 +55,8 @@ class Repository:
         url = self._base.join(URL(where))
         for is_last in (False, True):
             async with self._session.request(method, url, data=data, headers=headers | self._headers) as response:
+                if response.status == 403:  # as ECR refuses an expired password; the next request logs in anew
+                    self._headers = {}
                 if response.status != 401 or is_last:
                     await check(response)
                     return await response.read(), response.headers.get("Location", "")

@@ -123,7 +123,13 @@ def _values(addresses: Addresses, image: str, rules: list[Json]) -> dict[str, An
             "resources": {"requests": {"cpu": "50m"}},
             "allowedCidrs": sorted({f"{address.partition(':')[0]}/32" for address in plain_http}),
         },
-        "gateway": {"replicas": 1, "privateCidrs": [f"{addresses.host}/32"], "cacheMb": 2048},
+        "runner": {"resources": {"requests": {"ephemeral-storage": "256Mi"}}},
+        "gateway": {
+            "replicas": 1,
+            "privateCidrs": [f"{addresses.host}/32"],
+            "cacheMb": 2048,
+            "resources": {"requests": {"ephemeral-storage": "2200Mi"}},
+        },
         "submissions": {
             "model": {"cpus": 2, "memoryMb": 3072, "storageMb": 2048},
             "sharedMemoryMb": 1024,

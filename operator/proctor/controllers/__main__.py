@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 import aiohttp
 import kopf
@@ -13,7 +13,7 @@ import uvloop
 from proctor.api.names import GROUP
 from proctor.api.settings import SETTINGS_FILE, Settings
 from proctor.clients.http import TIMEOUT
-from proctor.clients.kube import Kube
+from proctor.clients.kube import Kube, Login
 from proctor.clients.logs import log_as_json
 from proctor.clients.registry import CREDENTIALS, Repository
 from proctor.clients.store import StoreClient
@@ -26,11 +26,20 @@ from proctor.controllers.images import Composer
 from proctor.controllers.pulls import Pulls
 from proctor.controllers.sweep import Sweep
 from proctor.controllers.world import World
+from proctor.sandbox.processes import allow_many_files
+
+
+class Connection(kopf.ConnectionInfo):
+    """It trusts the API server as the other parts do."""
+
+    @override
+    def as_ssl_context(self) -> ssl.SSLContext:
+        return Login.of_pod().tls
 
 
 @kopf.on.login()
-async def login(**arguments: Any) -> kopf.ConnectionInfo | None:
-    return kopf.login_with_service_account(**arguments)
+async def login(**arguments: Any) -> Connection:
+    return Connection(**vars(kopf.login_with_service_account(**arguments)))
 
 
 def kopf_settings() -> kopf.OperatorSettings:
@@ -83,4 +92,5 @@ async def main() -> None:
 
 
 log_as_json()
+allow_many_files()
 uvloop.run(main())

@@ -14,6 +14,7 @@ from proctor.manifests.key_secret import key_secret
 from proctor.rules.admission import admit
 from proctor.rules.competition import enter, enter_final
 from proctor.rules.models import provider
+from proctor.rules.readiness import awaits_vetting
 from proctor.rules.selection import tasks_of
 from proctor.rules.timeline import problems
 
@@ -42,6 +43,10 @@ async def decide(world: World, run: EvaluationRun) -> Admission | Cause:
         )
         verdict = chosen if isinstance(chosen, Cause) else await copy_key(world, verdict) or verdict
     if isinstance(verdict, Admission):
+        if verdict.entry and verdict.hidden:
+            rules = await store.allowed_on_hidden(verdict.entry.frozen)
+            if awaits_vetting(await store.checks(verdict.dataset.digest), rules):
+                return MENDING
         await store.admit(verdict)
     # These would name what a stage holds.
     elif entered and verdict.reason in (Reason.DATASET_NOT_FOUND, Reason.NO_TASKS):

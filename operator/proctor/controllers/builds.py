@@ -11,7 +11,8 @@ from proctor.clients.http import ApiError
 from proctor.controllers.world import World, repeat
 from proctor.manifests.build_pod import BUILD, MOVING_SECONDS, PUSH, build_pod
 from proctor.rules.blame import is_stranded, stalled
-from proctor.rules.reconcile import describe, next_builds
+from proctor.rules.builds import next_builds
+from proctor.rules.reconcile import describe
 
 LOG_TAIL = {"tailLines": "400", "limitBytes": str(2**20)}
 
@@ -20,6 +21,8 @@ class Builds:
     def __init__(self, world: World) -> None:
         self._world = world
         self._pending: Sequence[Image] | None = None
+        self._disrupted: dict[str, set[str]] = {}
+        """The UIDs of each image's pods that were."""
 
     async def run(self) -> None:
         await asyncio.gather(self._follow(), repeat(self._step, self._world.builds, pause=0.1))
@@ -36,6 +39,7 @@ class Builds:
             return
         pods = list(world.build_pods.watch.items.values())
         wanted = {image.key: image for image in pending}
+        self._disrupted = {key: uids for key, uids in self._disrupted.items() if key in wanted}
         for pod in pods:
             if is_stranded(pod, datetime.now(UTC)):
                 await world.kube.delete(f"{world.build_pods.path}/{pod.name}", pod.uid, at_once=True)
@@ -45,9 +49,12 @@ class Builds:
             await world.kube.create(world.build_pods.path, build_pod(image, world.settings, world.gateway))
 
     async def _harvest(self, pod: Pod, image: Image) -> bool:
-        """Report a build that is over. One that the cluster disrupted is not reported, so it starts again."""
-        now = datetime.now(UTC)
-        if pod.disruption:
+        """Report a build that is over. One that the cluster disrupted starts again, but only so often."""
+        now, patience = datetime.now(UTC), self._world.settings.patience
+        if pod.disruption:  # as by a build that fills its node's disk
+            (disrupted := self._disrupted.setdefault(image.key, set())).add(pod.uid)
+            if len(disrupted) > patience.retries:
+                await self._fail(pod, image, describe(pod.disruption), BUILD, blameless=True)
             return True
         # Only the build step runs what was submitted.
         blameless = not any(end.code for end in pod.exits if end.container == BUILD) and not (
@@ -70,16 +77,17 @@ class Builds:
             error = "The build ran out of memory." if failed.reason == "OOMKilled" else failed.message[-500:].strip()
         elif pod.running:
             return False
-        elif fault := stalled(pod, image.build_seconds + MOVING_SECONDS, self._world.settings.patience, now):
+        elif fault := stalled(pod, image.build_seconds + MOVING_SECONDS, patience, now):
             error = describe(fault)
         else:
             return False
-        log = await self._log(pod, failed.container if failed else BUILD)
-        broken = image.model_copy(
-            update={"state": ImageState.FAILED, "error": error or "The build failed.", "blameless": blameless}
-        )
-        await self._world.store.report_build(BuildReport(image=broken, log=log))
+        container = failed.container if failed else BUILD
+        await self._fail(pod, image, error or "The build failed.", container, blameless=blameless)
         return True
+
+    async def _fail(self, pod: Pod, image: Image, error: str, container: str, *, blameless: bool) -> None:
+        broken = image.model_copy(update={"state": ImageState.FAILED, "error": error, "blameless": blameless})
+        await self._world.store.report_build(BuildReport(image=broken, log=await self._log(pod, container)))
 
     async def _log(self, pod: Pod, container: str) -> str:
         path = f"{self._world.build_pods.path}/{pod.name}/log"

@@ -9,13 +9,14 @@ import kopf
 from proctor.api import names
 from proctor.api.competition import FINAL, Competition, Rulebook, Selector
 from proctor.api.dataset import Dataset, Visibility
-from proctor.api.resource import Cause
-from proctor.api.run import FINAL_PHASES, EvaluationRun, RunSpec
+from proctor.api.resource import Cause, Reason
+from proctor.api.run import FINAL_PHASES, EvaluationRun, RunSpec, TaskFilter
 from proctor.controllers import status
 from proctor.controllers.world import World, repeat
 from proctor.rules.competition import finalists, frozen_at
-from proctor.rules.readiness import competition_status, is_checked, rounds
-from proctor.rules.timeline import Timeline, problems
+from proctor.rules.readiness import competition_status, is_checked
+from proctor.rules.selection import select
+from proctor.rules.timeline import Timeline, problems, rounds
 
 
 @kopf.on.event(names.GROUP, names.VERSION, "competitions")
@@ -29,7 +30,7 @@ async def rulebook(world: World, competition: Competition, datasets: Sequence[Da
         teams |= {
             each["metadata"]["name"] for each in await world.kube.items("/api/v1/namespaces", labelSelector=selector)
         }
-    named = {terms.dataset for terms in (*spec.stages, spec.final) if terms}
+    named = {terms.dataset for _, terms, _, _ in rounds(spec)}
     book = Rulebook(
         name=competition.metadata.name,
         created=competition.metadata.creation_timestamp or status.now(),
@@ -61,11 +62,11 @@ class Competitions:
         kube = self._world.kube
         for competition in map(Competition.model_validate, await kube.items(names.COMPETITIONS)):
             datasets = {d.metadata.name: d for d in map(Dataset.model_validate, await kube.items(names.DATASETS))}
-            book, unchecked = await rulebook(self._world, competition, list(datasets.values())), []
+            book, flaws = await rulebook(self._world, competition, list(datasets.values())), {}
             if not any(problems(book.spec)):
-                unchecked = await self._unchecked(book, datasets)
+                flaws = await self._flaws(book, datasets)
                 await self._follow_clock(book)
-            new, old = competition_status(competition, book, datasets, unchecked, status.now()), competition.status
+            new, old = competition_status(competition, book, datasets, flaws, status.now()), competition.status
             await status.write(kube, competition, new)
             ready = new.conditions[0]
             if not old.conditions or ready.message != old.conditions[0].message:
@@ -76,15 +77,20 @@ class Competitions:
                     warning=ready.status == "False",
                 )
 
-    async def _unchecked(self, book: Rulebook, datasets: dict[str, Dataset]) -> list[str]:
-        store, found = self._world.store, []
+    async def _flaws(self, book: Rulebook, datasets: dict[str, Dataset]) -> dict[str, Cause]:
+        store, found = self._world.store, {}
         withdrawn = (await store.attempts(book.name, team="-")).withdrawn
         for name, terms, opens, _ in rounds(book.spec):
-            if (dataset := datasets.get(terms.dataset)) and terms.dataset not in book.public:
+            if (dataset := datasets.get(terms.dataset)) is None:
+                continue
+            catalog = await store.catalog(dataset.spec.digest) if terms.languages else None
+            if catalog and isinstance(cause := select(catalog.tasks, TaskFilter(languages=terms.languages)), Cause):
+                found[name] = cause
+            elif terms.dataset not in book.public:
                 rules = await store.allowed_on_hidden(frozen_at(book, terms, opens))
-                found += (
-                    [] if is_checked(dataset, await store.checks(dataset.spec.digest), rules, withdrawn) else [name]
-                )
+                if not is_checked(dataset, await store.checks(dataset.spec.digest), rules, withdrawn.get(name, [])):
+                    message = f"`proctor dataset check {terms.dataset}` has not passed under this stage's allow-list."
+                    found[name] = Cause(reason=Reason.UNCHECKED, message=message)
         return found
 
     async def _follow_clock(self, book: Rulebook) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 
 from proctor.api.ledger import Happening, ModelNews, Outcome, Progress
-from proctor.api.plan import Admission, Plan
+from proctor.api.plan import Admission
 from proctor.api.pod import Pod
 from proctor.api.resource import Cause, Reason
 from proctor.api.run import FINAL_PHASES, EvaluationRun, Phase, RunStatus
@@ -37,6 +37,7 @@ class Driver:
         self._status = RunStatus.model_validate(body.get("status", {}))
         self._written = 0.0
         self._admission: Admission | None = None
+        self._is_planned = False
         self._children: Children | None = None
         self._progress: Progress | None = None
 
@@ -94,24 +95,25 @@ class Driver:
         runner = next(iter(self._world.runner_pods.of(self._uid)), None)
         if outcome := progress.outcome or ending(progress, runner, cancel=run.spec.cancel):
             await self._finish(run, outcome)
-        elif self._children is None:
+        elif not self._is_planned:
             await self._prepare(run, admission)
         elif progress.counts.total:
-            await self._drive(run, self._children, progress, runner)
+            await self._drive(run, admission, progress, runner)
 
     async def _prepare(self, run: EvaluationRun, admission: Admission) -> None:
-        prepared = await copy_key(self._world, admission) or await prepare(self._world, admission)
-        if isinstance(prepared, Plan):
-            self._children = Children(self._world, prepared)
+        async with self._world.planning:
+            obstacle = await copy_key(self._world, admission) or await prepare(self._world, admission)
+        if obstacle is None:
+            self._is_planned = True
             self._alarm.set()
-        elif prepared.reason == Reason.BUILDING:
+        elif obstacle.reason == Reason.BUILDING:
             self._world.queue.leave(self._uid)
-            await self._report(run, Phase.PREPARING, prepared)
+            await self._report(run, Phase.PREPARING, obstacle)
             self._alarm.set_in(STATUS_SECONDS)
         else:
-            await self._finish(run, Outcome(phase=Phase.FAILED, cause=prepared))
+            await self._finish(run, Outcome(phase=Phase.FAILED, cause=obstacle))
 
-    async def _drive(self, run: EvaluationRun, children: Children, progress: Progress, runner: Pod | None) -> None:
+    async def _drive(self, run: EvaluationRun, admission: Admission, progress: Progress, runner: Pod | None) -> None:
         world, pods = self._world, self._world.task_pods.of(self._uid)
         models = [pod for pod in pods if pod.role == MODEL]
         holding = any(pod.scheduled and not pod.ended for pod in models)
@@ -119,21 +121,31 @@ class Driver:
             kind = Happening.GPUS_HELD if holding else Happening.GPUS_RELEASED
             await world.store.tell(self._uid, ModelNews(retry=progress.model.retry, kind=kind))
         placed = any(pod.scheduled and not pod.deleting for pod in models)
-        place = world.queue.place(_ticket(children.plan.admission, world.settings, started=progress.started or placed))
+        place = world.queue.place(_ticket(admission, world.settings, started=progress.started or placed))
         may_go = placed or (place is not None and place.may_go)
         if not progress.started and (placed or (may_go and not progress.model.wanted)):
-            await children.guard(progress.allow_list)
+            await self._guarded_children(progress)
             await world.store.start(self._uid)
         elif not progress.started and place is None:
             self._alarm.set_in(STATUS_SECONDS)
         else:
-            await children.guard(progress.allow_list)
-            if await children.apply(reconcile(self._uid, progress, pods, runner, may_go=may_go)):
-                self._alarm.set_in(STATUS_SECONDS)
+            if progress.started or may_go or pods or runner:
+                children = await self._guarded_children(progress)
+                if await children.apply(reconcile(self._uid, progress, pods, runner, may_go=may_go)):
+                    self._alarm.set_in(STATUS_SECONDS)
             if place:
                 await self._report(run, Phase.QUEUED, waiting(place, models), place=place)
             else:
                 await self._report(run, Phase.RUNNING, activity(progress, pods + world.runner_pods.of(self._uid)))
+
+    async def _guarded_children(self, progress: Progress) -> Children:
+        """A plan is large, so a run that only waits in the queue leaves it in the store."""
+        if self._children is None:
+            plan = await self._world.store.plan(self._uid)
+            assert plan
+            self._children = Children(self._world, plan)
+        await self._children.guard(progress.allow_list)
+        return self._children
 
     async def _finish(self, run: EvaluationRun, outcome: Outcome) -> None:
         closed = self._progress = await self._world.store.close(self._uid, outcome)

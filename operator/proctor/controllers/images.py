@@ -9,11 +9,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from proctor.api.model import Json
+from proctor.api.model import Json, digest_of
 from proctor.api.plan import Launchable
 from proctor.api.tasks import Image
 from proctor.clients.http import ApiError
-from proctor.clients.registry import Repository, digest_of
+from proctor.clients.registry import Repository
 
 LAYER = "application/vnd.oci.image.layer.v1.tar+gzip"
 KNOWN_IMAGES = 20_000

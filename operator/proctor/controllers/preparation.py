@@ -2,7 +2,7 @@
 
 import secrets
 
-from proctor.api.plan import Admission, Plan
+from proctor.api.plan import Admission
 from proctor.api.resource import Cause, Reason
 from proctor.api.tasks import Image, ImageKind, ImageState
 from proctor.controllers.images import LostImageError
@@ -14,11 +14,11 @@ from proctor.rules.verification import images_of, obstacle
 BUILDING = Cause(reason=Reason.BUILDING, message="The agent's or the model's image is being built.")
 
 
-async def prepare(world: World, run: Admission) -> Plan | Cause:
-    """Only the cause `Building` passes by itself."""
+async def prepare(world: World, run: Admission) -> Cause | None:
+    """What stands in the way, if anything does. Only the cause `Building` passes by itself."""
     store = world.store
-    if fixed := await store.plan(run.uid):
-        return fixed
+    if (await store.progress(run.uid)).counts.total:
+        return None
     own = {image.key: image for image in await store.images([image.key for image in run.own_images])}
     if cause := next(filter(None, map(_not_built, own.values())), None):
         return cause
@@ -41,7 +41,7 @@ async def prepare(world: World, run: Admission) -> Plan | Cause:
     history = await store.history([task.digest for task in tasks])
     materials = Materials(tasks, catalog.images | own, launchable, history, patches)
     await store.fix_plan(plan(run, materials, world.settings, world.gateway, secrets.token_hex(32)))
-    return await prepare(world, run)
+    return None
 
 
 def _not_built(image: Image) -> Cause | None:

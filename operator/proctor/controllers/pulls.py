@@ -7,14 +7,15 @@ from proctor.api import names
 from proctor.api.competition import Competition, Terms
 from proctor.api.dataset import Dataset
 from proctor.api.model import Json
-from proctor.api.run import AgentName
+from proctor.api.resource import Cause
+from proctor.api.run import AgentName, TaskFilter
 from proctor.api.tasks import ImageState
 from proctor.controllers.world import World, repeat
 from proctor.manifests.pull_pod import pull_pod
 from proctor.rules.agents import kit_image
 from proctor.rules.placement import homes, in_pool
-from proctor.rules.readiness import rounds
-from proctor.rules.timeline import Timeline, problems
+from proctor.rules.selection import select
+from proctor.rules.timeline import Timeline, problems, rounds
 from proctor.rules.verification import images_of
 
 AT_ONCE, NODE_SECONDS = 8, 60
@@ -61,9 +62,9 @@ class Pulls:
         dataset = await world.kube.find(f"{names.DATASETS}/{terms.dataset}")
         if not (catalog := dataset and await world.store.catalog(Dataset.model_validate(dataset).spec.digest)):
             return []
-        tasks = [
-            task for task in catalog.tasks if not terms.languages or task.language in [*map(str.lower, terms.languages)]
-        ]
+        tasks = select(catalog.tasks, TaskFilter(languages=terms.languages))
+        if isinstance(tasks, Cause):  # the Competition's status says so
+            return []
         images = [image for image in images_of(tasks, catalog.images) if image.state is ImageState.BUILT]
         # A submission's agent is its own class, which needs no kit, or this one.
         usual = kit_image(AgentName.MINI_SWE_AGENT)

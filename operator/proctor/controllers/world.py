@@ -78,6 +78,8 @@ class World:
     allow_lists: Alarm = field(default_factory=Alarm)
     competitions: Alarm = field(default_factory=Alarm)
     sweep: Alarm = field(default_factory=Alarm)
+    planning: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(4))
+    """Each run that is being planned has its whole dataset in memory."""
 
     def __post_init__(self) -> None:
         namespaces = self.settings.namespaces

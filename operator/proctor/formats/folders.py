@@ -83,4 +83,6 @@ def _is_resource_fork(path: Path) -> bool:
 
 
 def _plain(path: Path) -> bytes:
-    return path.read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    """A file that was not saved with CRLF keeps what it has, such as a patch for a source file that was."""
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    return content.replace(b"\r\n", b"\n") if content.partition(b"\n")[0].endswith(b"\r") else content

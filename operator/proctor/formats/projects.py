@@ -1,4 +1,4 @@
-"""What a task says of its date, and what the project under test is called in each registry."""
+"""What the manifests in a task's image call the project under test."""
 
 import ast
 import configparser
@@ -9,22 +9,12 @@ import os
 import re
 import tomllib
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from proctor.api.errors import ProctorError
-
-# Without case or separators. The first that is present counts, so the earlier moments of a change come first.
-DATE_KEYS = ("date", "taskdate", "createdat", "created", "creationdate", "commitdate", "mergedat")
-NAME_KEYS = ("repo", "reponame", "repourl", "repository", "repositoryurl", "project", "projects", "projectname")
-DAYS = ("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d.%m.%Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
-EITHER_WAY = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
-KINDS = ("PyPI", "npm", "Go", "Packagist", "Crates", "Maven", "Debian", "Alpine", "*")
-NAME = re.compile(r"[\w@][\w.@/:~+*-]{0,199}", re.ASCII)
+from proctor.formats.metadata import NAME
 
 # The result travels in a pod's termination message.
 RESULT_BYTES = 2500
@@ -37,21 +27,6 @@ FOREIGN = re.compile(
 )
 
 
-def date_of(metadata: Mapping[str, Any]) -> datetime | None:
-    for key, value in _values(metadata, DATE_KEYS):
-        if len(readings := _readings(value)) != 1:
-            problem = "can be read in two ways" if readings else "is not a date"
-            raise ProctorError(f'metadata.{key} = "{value}" {problem}. Write it as 2026-03-01 or 2026-03-01T12:00:00Z.')
-        return readings.pop()
-    return None
-
-
-def named_in_metadata(metadata: Mapping[str, Any]) -> list[str]:
-    values = (value if isinstance(value, list) else [value] for _, value in _values(metadata, NAME_KEYS))
-    texts = (text for value in values for each in value if isinstance(each, str) for text in each.split(","))
-    return sorted({name for text in texts for name in _named(text.strip()) if NAME.fullmatch(name.partition(":")[2])})
-
-
 def named_in_image(root: Path, folders: Sequence[str]) -> list[str]:
     """`folders` are absolute paths in the image, which is mounted at `root` and is not trusted."""
     names = set[str]()
@@ -62,50 +37,6 @@ def named_in_image(root: Path, folders: Sequence[str]) -> list[str]:
             names |= {f"{kind}:{each}" for each in found if isinstance(each, str) and _is_name(each)}
     # A Go project has all the modules below its path.
     return _fit({name for name in names if not (name.startswith("Go:") and names & {*_above(name)})})
-
-
-def _values(metadata: Mapping[str, Any], keys: Sequence[str]) -> list[tuple[str, Any]]:
-    given = [(key, value) for key, value in metadata.items() if value not in (None, "")]
-    return [(key, value) for wanted in keys for key, value in given if re.sub(r"[-_ ]", "", key).lower() == wanted]
-
-
-def _readings(value: Any) -> set[datetime]:
-    text = " ".join(str(value).split())
-    if re.fullmatch(r"1[0-9]{9}([0-9]{3})?", text):  # Unix time, in seconds or milliseconds
-        return {datetime.fromtimestamp(int(text[:10]), UTC)}
-    with contextlib.suppress(ValueError, OverflowError):
-        return {_in_utc(datetime.fromisoformat(re.sub(r" ?(UTC|GMT|z)$", "Z", text)))}
-    found = set[datetime]()
-    day = re.sub(r"(?<=[0-9])(st|nd|rd|th)\b|,", "", text)
-    for form, clock in itertools.product(DAYS + EITHER_WAY, ("", " %H:%M", " %H:%M:%S")):
-        with contextlib.suppress(ValueError):
-            found.add(datetime.strptime(day, form + clock).replace(tzinfo=UTC))
-    if not found and re.search(
-        r" [0-9]{4} .*(GMT|UTC|[+-][0-9]{4})$|[0-9]{4} [+-][0-9]{4}$", text
-    ):  # as mail and git write it
-        with contextlib.suppress(ValueError, OverflowError):
-            found.add(_in_utc(parsedate_to_datetime(text)))
-    return found
-
-
-def _in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _named(text: str) -> list[str]:
-    where, _, rest = text.partition(":")
-    if kind := next((kind for kind in KINDS if kind.lower() == where.lower()), None):
-        return [f"{kind}:{rest}"]
-    if text.startswith("@"):
-        return [f"npm:{text}"]
-    address = re.sub(r"^([\w+]+://)?([^/@]+@)?|[?#].*", "", text)
-    parts = re.sub(r":[0-9]+/|:", "/", address).replace("__", "/").strip("/").split("/")
-    host = parts.pop(0) if len(parts) > 1 and "." in parts[0] else None
-    pages = (
-        index for index, part in enumerate(parts) if index > 1 and part in ("-", "tree", "pull", "issues", "commit")
-    )
-    path = "/".join(parts[: next(pages, None)]).removesuffix(".git")
-    return [f"*:{path}", f"*:{path.rpartition('/')[2]}", *([f"Go:{host}/{path}"] if host else [])]
 
 
 def _resolve(root: Path, folder: str) -> Path | None:
@@ -209,9 +140,14 @@ def _package_json(text: str) -> list[Any]:
     return [] if document.get("private") is True else [document["name"]]
 
 
+def go_module(go_mod: str) -> str:
+    """The path that it declares, or nothing."""
+    found = re.search(r'^[ \t]*module[\s("`]+([^\s"`)]+)', go_mod, re.MULTILINE)
+    return found[1] if found else ""
+
+
 def _go_mod(text: str) -> list[Any]:
-    paths = re.findall(r'^[ \t]*module[\s("`]+([^\s"`)]+)', text, re.MULTILINE)[:1]
-    return [re.sub(r"[/.]v[0-9]+$", "", path) for path in paths]
+    return [re.sub(r"[/.]v[0-9]+$", "", path)] if (path := go_module(text)) else []
 
 
 def _composer_json(text: str) -> list[Any]:

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from proctor.api.errors import ProctorError
 from proctor.formats import archive, job_records, packed
+from proctor.formats.bundle import PATCH
 from proctor.formats.folders import LITTER
 from proctor.formats.recount import Kind, Mistake, Report, printable, recount, trial_folders
 from proctor.rules.selection import listed
 
 LIMITS = archive.Limits(bytes=4 * 2**30, entries=200_000)
 # Where Harbor puts /logs/artifacts/model_patch.diff, and where it does if a task lists that file as an artifact.
-PATCH_PLACES = ("artifacts/logs/artifacts/model_patch.diff", "artifacts/model_patch.diff")
+PATCH_PLACES = (PATCH, "artifacts/model_patch.diff")
 SEARCH_DEPTH = 5
 
 

@@ -15,12 +15,12 @@ from harbor.models.task.task import Task as HarborTask
 from harbor.publisher.packager import Packager
 from pydantic import BaseModel, ValidationError
 
-from proctor.api.errors import ProctorError
+from proctor.api.errors import ProctorError, by_field
 from proctor.api.tasks import AGENT, VERIFIER, Environment, Task
-from proctor.formats import archive, projects
+from proctor.formats import archive, metadata
 from proctor.formats.folders import language_of, other_case
 
-PATCH_NAME = "model_patch.diff"
+PATCH_FOLDER, PATCH_NAME = "/logs/artifacts", "model_patch.diff"
 WINDOWS = "It asks for Windows. Windows tasks are not supported."
 MAX_CONFIG_BYTES = 2**20
 COMPOSE_FILES = ("docker-compose.yaml", "docker-compose.yml")
@@ -56,7 +56,7 @@ def describe(folder: Path, digest: str, shelve: archive.Shelve) -> Task:
     context = (f"{folder.name}/environment/",) if (task.paths.environment_dir / "Dockerfile").is_file() else ()
     files = archive.walk(folder, f"{folder.name}/")
     hooks = [*config.verifier.collect, *(hook for step in steps for hook in step.verifier.collect)]
-    patch_hook = next((hook.command for hook in hooks if PATCH_NAME in hook.command), None)
+    patch_hook = next((h.command for h in hooks if PATCH_FOLDER in h.command and PATCH_NAME in h.command), None)
     named_folder = re.search(r"""\b(?:cd|git -C)\s+["']?(/(?!logs/)[\w./-]+)""", patch_hook or "")
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         checksum = task.checksum
@@ -68,8 +68,8 @@ def describe(folder: Path, digest: str, shelve: archive.Shelve) -> Task:
         checksum=checksum,
         content_hash=f"sha256:{Packager.compute_content_hash(folder)[0]}",
         language=language_of(config.metadata),
-        date=projects.date_of(config.metadata),
-        projects=projects.named_in_metadata(config.metadata),
+        date=metadata.date_of(config.metadata),
+        projects=metadata.named_in_metadata(config.metadata),
         narrows_network=_narrows_network(config.model_dump(mode="json", exclude={"metadata"})),
         environments=environments,
         agent_seconds=[
@@ -101,8 +101,7 @@ def _load(folder: Path) -> HarborTask:
             raise ProctorError(WINDOWS)
         task = HarborTask(folder)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
-        raise ProctorError(f"task.toml: {'; '.join(problems)}") from error
+        raise ProctorError(f"task.toml: {by_field(error)}") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ProctorError(f"task.toml: {error}") from error
     except UnicodeDecodeError as error:

@@ -19,6 +19,7 @@ from proctor.gateway.outside import Outside
 from proctor.gateway.permits import Permits
 from proctor.gateway.proxy import Proxy
 from proctor.gateway.registries.mirror import Mirror
+from proctor.sandbox.processes import allow_many_files
 
 # For the Service to stop sending connections here.
 LEAVING_SECONDS = 3
@@ -47,4 +48,5 @@ async def main() -> None:
 
 
 log_as_json()
+allow_many_files()
 uvloop.run(main())

@@ -45,7 +45,7 @@ def build_pod(image: Image, settings: Settings, gateway: str) -> Json:
     target = f"{registry.repository}:{names.build_pod(image.key)}"
     spec = {
         "initContainers": [
-            step(FETCH, settings.store_url, image.key, mounts=[common.STORE_TOKEN_MOUNT]),
+            step(FETCH, settings.store_url, image.key, image.team or "", mounts=[common.STORE_TOKEN_MOUNT]),
             step(
                 BUILD,
                 image.kind,

@@ -1,11 +1,10 @@
 """Whether a run may start, and on what terms."""
 
-import hashlib
 from collections.abc import Sequence
 
 from proctor.api.competition import Entry, Terms
 from proctor.api.dataset import Dataset, DatasetSpec, VerificationPolicy, Visibility
-from proctor.api.model import Json
+from proctor.api.model import Json, digest_of
 from proctor.api.plan import Admission, Bundle, Serving, Submission
 from proctor.api.resource import Cause, Reason
 from proctor.api.run import Agent, AgentName, EvaluationRun, ModelSpec, RunSpec, TaskFilter
@@ -111,7 +110,7 @@ def _dataset(wanted: str, datasets: Sequence[Dataset], *, may_be_hidden: bool) -
 def _serving(spec: RunSpec, submission: Submission | None, team: str, gpus: int, settings: Settings) -> Serving | None:
     def image(source: str, **content: object) -> Image:
         # No team learns from a build's speed, or from its log, what another has built.
-        key = f"sha256:{hashlib.sha256(f'{team} {source}'.encode()).hexdigest()}"
+        key = digest_of(f"{team} {source}")
         seconds = settings.submissions.build_seconds
         return Image.model_validate(
             {"key": key, "kind": ImageKind.MODEL, "team": team, "build_seconds": seconds} | content

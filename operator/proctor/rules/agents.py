@@ -1,11 +1,10 @@
 """The agents: how each is installed, where it runs, and which options it takes."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass, field
 
-from proctor.api.model import Model
+from proctor.api.model import Model, digest_of
 from proctor.api.resource import Cause, Reason
 from proctor.api.run import Agent, AgentName
 from proctor.api.tasks import Image, ImageKind
@@ -120,5 +119,5 @@ def kit_image(name: AgentName, version: str | None = None) -> Image | None:
     if kind.kit is None:
         return None
     recipe = json.dumps(kind.kit.to_json(), sort_keys=True).replace("{version}", version or kind.version or "")
-    key = f"sha256:{hashlib.sha256(recipe.encode()).hexdigest()}"
+    key = digest_of(recipe)
     return Image(key=key, kind=ImageKind.KIT, files={"kit.json": recipe}, build_seconds=KIT_SECONDS)

@@ -131,5 +131,5 @@ def _entry(book: Rulebook, past: Attempts, team: str, stage: str, terms: Terms, 
         stage=stage,
         day=Timeline(book.spec).day_of(created),
         frozen=frozen_at(book, terms, opens),
-        withdrawn=past.withdrawn,
+        withdrawn=past.withdrawn.get(stage, []),
     )

@@ -8,7 +8,7 @@ from proctor.api.competition import FINAL, Attempt, Attempts, Rulebook, Terms
 from proctor.api.leaderboard import Board, Point, Row
 from proctor.rules.competition import counts, merit
 from proctor.rules.score import interval
-from proctor.rules.timeline import Timeline
+from proctor.rules.timeline import Timeline, rounds
 
 
 def boards(
@@ -39,10 +39,8 @@ def boards(
             }
         )
 
-    found = [board(stage.name, stage, line.at(stage.opens), line.at(stage.closes)) for stage in line.stages]
-    if final := book.spec.final:
-        found.append(board(FINAL, final, line.at(final.starts), line.at(final.reveals)))
-    return found
+    found = (board(name, terms, line.at(opens), line.at(closes)) for name, terms, opens, closes in rounds(book.spec))
+    return sorted(found, key=lambda each: each.opens)
 
 
 def _rows(scored: Sequence[Attempt], baselines: Sequence[Attempt], past: Attempts, *, organizer: bool) -> list[Row]:

@@ -3,19 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from proctor.api.allow_list import Rule
-from proctor.api.competition import FINAL, Check, Competition, CompetitionSpec, CompetitionStatus, Rulebook, Terms
+from proctor.api.allow_list import RegistryKind, Rule
+from proctor.api.competition import FINAL, Check, Competition, CompetitionStatus, Rulebook
 from proctor.api.dataset import Dataset, DatasetPhase, Visibility
 from proctor.api.resource import Cause, Reason
 from proctor.rules.status import condition
-from proctor.rules.timeline import Timeline, problems
-
-
-def rounds(spec: CompetitionSpec) -> Iterator[tuple[str, Terms, str, str]]:
-    """Each stage and the final scoring, with its first moment and the one after its last."""
-    yield from ((stage.name, stage, stage.opens, stage.closes) for stage in spec.stages)
-    if final := spec.final:
-        yield FINAL, final, final.starts, final.reveals
+from proctor.rules.timeline import Timeline, problems, rounds
 
 
 def is_checked(dataset: Dataset, checks: Sequence[Check], rules: Sequence[Rule], withdrawn: Sequence[str]) -> bool:
@@ -29,17 +22,24 @@ def is_checked(dataset: Dataset, checks: Sequence[Check], rules: Sequence[Rule],
     }
 
 
+def awaits_vetting(checks: Sequence[Check], rules: Sequence[Rule]) -> bool:
+    """Until the oracle has run on hidden tasks, they have none of these packages, and a verifier could fail for it."""
+    vetted = (RegistryKind.GO, RegistryKind.PACKAGIST)
+    is_needed = any(rule.registry and rule.registry.kind in vetted for rule in rules)
+    return is_needed and not any(check.agent == "oracle" for check in checks)
+
+
 def competition_status(
-    competition: Competition, book: Rulebook, datasets: Mapping[str, Dataset], unchecked: Sequence[str], now: datetime
+    competition: Competition, book: Rulebook, datasets: Mapping[str, Dataset], flaws: Mapping[str, Cause], now: datetime
 ) -> CompetitionStatus:
-    """`unchecked` names the stages whose dataset has not passed its check."""
+    """`flaws` is what the store shows to be wrong with each stage's dataset."""
     stage = None
     if wrong := list(problems(book.spec)):
         cause = Cause(reason=Reason.INVALID_TIMELINE, message=" ".join([*dict.fromkeys(wrong), "Runs wait for a fix."]))
     else:
         line = Timeline(book.spec)
         stage = FINAL if line.is_final(now) else current.name if (current := line.stage_at(now)) else None
-        faults = list(_dataset_problems(book, datasets, unchecked))
+        faults = list(_dataset_problems(book, datasets, flaws))
         cause = Cause(
             reason=Reason.VALID, message="The timeline is sound, and each hidden dataset has passed its check."
         )
@@ -49,7 +49,7 @@ def competition_status(
     return CompetitionStatus(stage=stage, teams=len(book.teams), conditions=[ready])
 
 
-def _dataset_problems(book: Rulebook, datasets: Mapping[str, Dataset], unchecked: Sequence[str]) -> Iterator[Cause]:
+def _dataset_problems(book: Rulebook, datasets: Mapping[str, Dataset], flaws: Mapping[str, Cause]) -> Iterator[Cause]:
     for name, terms, _, _ in rounds(book.spec):
         dataset = datasets.get(terms.dataset)
         if dataset is None or dataset.status.phase is not DatasetPhase.READY:
@@ -57,6 +57,5 @@ def _dataset_problems(book: Rulebook, datasets: Mapping[str, Dataset], unchecked
             yield Cause(reason=Reason.DATASET_NOT_FOUND, message=f"{name}: the dataset {terms.dataset} {state}.")
         elif name == FINAL and dataset.spec.visibility is Visibility.PUBLIC:
             yield Cause(reason=Reason.AGAINST_RULES, message=f"{name}: the dataset {terms.dataset} is not hidden.")
-        elif name in unchecked:
-            message = f"{name}: `proctor dataset check {terms.dataset}` has not passed under this stage's allow-list."
-            yield Cause(reason=Reason.UNCHECKED, message=message)
+        elif flaw := flaws.get(name):
+            yield Cause(reason=flaw.reason, message=f"{name}: {flaw.message}")

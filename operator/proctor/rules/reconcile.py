@@ -1,6 +1,5 @@
 """From what the ledger says and which pods exist, to what must happen next."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from proctor.api.ledger import Outcome, Progress
 from proctor.api.pod import Pod
 from proctor.api.resource import Cause, Reason
 from proctor.api.run import Phase
-from proctor.api.tasks import MODEL, Image, ImageKind
+from proctor.api.tasks import MODEL
 from proctor.rules.blame import Fault, blame
 
 # A runner that dies this often in one pod has a defect, and would go on dying.
@@ -75,23 +74,6 @@ def ending(progress: Progress, runner: Pod | None, *, cancel: bool) -> Outcome |
 
 def describe(cause: Cause) -> str:
     return f"{cause.reason}: {cause.message}"
-
-
-def next_builds(pending: Sequence[Image], pods: Collection[Pod], parallel: int) -> Sequence[Image]:
-    """Each kind of image has its own room, since a model's build takes hours. A team builds one model at a time."""
-    started, live = {pod.owner for pod in pods}, {pod.owner for pod in pods if not pod.ended and not pod.deleting}
-    busy = [image for image in pending if image.key in live]
-    waiting, chosen = [image for image in pending if image.key not in started], []
-    for kind in ImageKind:
-        while (teams := Counter(image.team for image in busy if image.kind is kind)).total() < parallel:
-            able = [i for i in waiting if i.kind is kind and not (kind is ImageKind.MODEL and teams[i.team])]
-            if not able:
-                break
-            image = min(able, key=lambda image: teams[image.team])
-            waiting.remove(image)
-            busy.append(image)
-            chosen.append(image)
-    return chosen
 
 
 def _outcome(phase: Phase, reason: Reason, message: str) -> Outcome:

@@ -16,7 +16,8 @@ MAX_TRIALS = 20_000
 def tasks_of(admission: Admission, tasks: Sequence[Task], patches: Patches | None) -> list[Task] | Cause:
     known = {name for task in tasks for name in task.aliases}
     if strays := sorted(patches.by_task.keys() - known if patches else ()):
-        return Cause(reason=Reason.NO_TASKS, message=f"The dataset has no task for the patches of: {listed(strays)}.")
+        message = f"The dataset has no task for the patches of: {listed(strays)}."
+        return Cause(reason=Reason.AGAINST_RULES, message=message)
     chosen = select(tasks, admission.spec.tasks)
     if isinstance(chosen, Cause):
         return chosen

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
-from proctor.api.competition import FINAL, CompetitionSpec, Stage
+from proctor.api.competition import FINAL, CompetitionSpec, Stage, Terms
 
 ZONES = available_timezones()
 
@@ -47,15 +47,19 @@ class Timeline:
         return f"{moment.astimezone(self.zone):%F %T} {self.spec.time_zone}"
 
 
+def rounds(spec: CompetitionSpec) -> Iterator[tuple[str, Terms, str, str]]:
+    """Each stage and the final scoring, with its first moment and the one after its last."""
+    yield from ((stage.name, stage, stage.opens, stage.closes) for stage in spec.stages)
+    if final := spec.final:
+        yield FINAL, final, final.starts, final.reveals
+
+
 def problems(spec: CompetitionSpec) -> Iterator[str]:
     if spec.time_zone not in ZONES:
         yield f'"{spec.time_zone}" is no time zone. Use a name such as Europe/Moscow.'
         return
     line, final = Timeline(spec), spec.final
-    times = [time for stage in spec.stages for time in (stage.opens, stage.closes)]
-    if unclear := list(
-        filter(None, (_unclear(time, line.zone) for time in times + ([final.starts, final.reveals] if final else [])))
-    ):
+    if unclear := [why for _, _, *times in rounds(spec) for time in times if (why := _unclear(time, line.zone))]:
         yield from unclear
         return
     names = [FINAL, *(stage.name for stage in spec.stages)]

@@ -23,6 +23,7 @@ from proctor.runner.pods import HopelessError, TaskPods
 from proctor.runner.shared import Shared
 from proctor.runner.trials import try_agent
 from proctor.runner.work import Work
+from proctor.sandbox.processes import allow_many_files
 
 KEPT_VARIABLES = ("PATH", "HARBOR_TELEMETRY", "LITELLM_LOCAL_MODEL_COST_MAP")
 
@@ -96,6 +97,7 @@ async def main(uid: str, store_url: str, namespace: str, address: str) -> None:
 
 
 log_as_json()
+allow_many_files()
 # Harbor logs the tasks' text. That belongs in each trial's own log, not in the pod's.
 logging.getLogger("harbor").addHandler(logging.NullHandler())
 logging.getLogger("harbor").propagate = False

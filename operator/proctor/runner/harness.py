@@ -54,6 +54,7 @@ class Harness:
         self._reports = asyncio.Queue[tuple[harness.Report, bytes]]()
         self._environment: PodEnvironment | None = None
         self._serving = set[asyncio.Task[None]]()
+        self._settled = asyncio.Event()
         path = {"PYTHONPATH": f"{harness.SUBMISSION}:{harness.CHALLENGE_HARBOR}:/opt/proctor"} if submitted else {}
         command = f"mkdir -p {harness.LOGS} {harness.SUBMISSION} && cd {harness.SUBMISSION} && "
         command += (
@@ -61,6 +62,13 @@ class Harness:
         )
         self._process = asyncio.create_task(sandbox.run(command, "", None, CLOSED | CONTRACT | env | path, None))
         self._pulling = asyncio.create_task(self._pull())
+        for task in (self._process, self._pulling):
+            task.add_done_callback(lambda _: self._settled.set())
+
+    async def await_imports(self, seconds: float) -> None:
+        """Until the process asks for its first order, or has ended. Whatever went wrong, that order will show."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._settled.wait(), seconds)
 
     async def perform(self, order: Json, environment: PodEnvironment, context: AgentContext) -> harness.Report:
         self._environment = environment
@@ -126,6 +134,7 @@ class Harness:
     async def _answer(self, request: harness.Request, data: IO[bytes], result: IO[bytes]) -> Json:
         environment = self._environment
         if request.next_order:
+            self._settled.set()
             return await self._orders.get()
         if request.report and self._reports.empty():
             data.seek(0)

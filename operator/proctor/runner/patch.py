@@ -6,10 +6,10 @@ from pathlib import Path
 
 from harbor.models.task.config import VerifierCollectConfig
 
-from proctor.formats.task import PATCH_NAME
+from proctor.formats.task import PATCH_FOLDER, PATCH_NAME
 from proctor.runner.environment import PodEnvironment
 
-IN_POD = f"/logs/artifacts/{PATCH_NAME}"
+IN_POD = f"{PATCH_FOLDER}/{PATCH_NAME}"
 GIT_SECONDS = 300
 
 
@@ -38,7 +38,7 @@ async def apply(environment: PodEnvironment, repository: str, patch: Path, untou
     undo, do = difference(untouched, patch.read_bytes())
     for content, option in ((undo, "--reverse"), (do, "")):
         if content.strip():
-            await environment.sandbox.upload([(PATCH_NAME, content)], "/logs/artifacts")
+            await environment.sandbox.upload([(PATCH_NAME, content)], PATCH_FOLDER)
             command = f"git apply --binary --whitespace=nowarn {option} {IN_POD}"
             applied = await environment.exec(command, cwd=repository, timeout_sec=GIT_SECONDS)
             if applied.return_code:

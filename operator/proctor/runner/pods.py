@@ -18,10 +18,6 @@ from proctor.runner.connection import Connection, SandboxLostError
 from proctor.runner.sandbox import Sandbox
 from proctor.sandbox.wire import PORT
 
-# A handshake inside a cluster takes about a millisecond, and the kernel makes it however busy the pod is.
-PROBE_SECONDS = 0.2
-# A new pod can be open for a while before its policy applies.
-POLICY_SECONDS = 30
 OPEN_NETWORK = Cause(
     reason=Reason.NETWORK_NOT_CLOSED,
     message="A task pod reached an address that its NetworkPolicy forbids, so no agent ran in it. Use a network "
@@ -88,10 +84,10 @@ class TaskPods:
             del self._awaited[name]
 
     async def _prove_closed(self, sandbox: Sandbox) -> None:
-        target = {"host": self._canary, "port": names.CANARY_PORT, "seconds": PROBE_SECONDS}
+        target = {"host": self._canary, "port": names.CANARY_PORT, "seconds": names.PROBE_SECONDS}
         deadline = None
         while (await sandbox.ask("probe", **target))["reached"]:
-            deadline = deadline or time.monotonic() + POLICY_SECONDS
+            deadline = deadline or time.monotonic() + names.POLICY_SECONDS
             if time.monotonic() > deadline:
                 raise HopelessError(OPEN_NETWORK)
             await asyncio.sleep(0.1)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -15,6 +16,8 @@ from proctor.rules.network import decide
 
 GATEWAY_LOST = Fault(reason="GatewayLost", message="The gateway ended in mid-request, or could not be reached.")
 LISTED_REQUESTS, REPORT_SECONDS, PROBE_SECONDS = 2000, 30, 0.5
+# A lost replica stays in its Service for most of a minute, and trials that started between failures would lose retries.
+STEADY_SECONDS = 5
 
 
 class Journal:
@@ -86,6 +89,7 @@ class Warden:
         self.pods: dict[str, Access] = {}
         """By address."""
         self.gateway_is_up = asyncio.Event()
+        self._doubted_until = 0.0
 
     @property
     def is_needed(self) -> bool:
@@ -119,8 +123,10 @@ class Warden:
     async def confirm_gateway(self) -> None:
         """A request that finds no gateway leaves no trace, so every trial that could have made one is void."""
         if not self.is_needed or await asyncio.to_thread(_answers, self._plan.gateway.address):
-            self.gateway_is_up.set()
+            if time.monotonic() >= self._doubted_until:
+                self.gateway_is_up.set()
             return
+        self._doubted_until = time.monotonic() + STEADY_SECONDS
         self.gateway_is_up.clear()
         for access in list(self.pods.values()):
             if access.turn:

@@ -114,6 +114,8 @@ class Work:
             sandbox = await lease.open(role)
             if role == HARNESS:
                 self._harness = Harness(sandbox, self._run.agent.env, submitted=bool(self._run.code))
+        if self._harness:  # they take seconds, in which no seat beside a GPU should be held
+            await self._harness.await_imports(lease.trial.sandboxes[HARNESS].start_seconds)
         await lease.begin()
         if self._harness and self._run.code:
             with tempfile.NamedTemporaryFile() as file:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import signal
 import subprocess
 import threading
@@ -68,6 +69,12 @@ class Processes:
             return pid in living
 
         return [pid for pid in living if not is_spared(pid)]
+
+
+def allow_many_files() -> None:
+    """containerd 2 starts a process with room for 1,024, where earlier ones gave a million."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 2**20), hard))
 
 
 def out_of_memory_kills() -> int:

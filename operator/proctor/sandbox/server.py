@@ -17,7 +17,7 @@ from typing import Any
 
 from proctor.sandbox import files, wire
 from proctor.sandbox.commands import DRAIN, Command
-from proctor.sandbox.processes import Processes, out_of_memory_kills
+from proctor.sandbox.processes import Processes, allow_many_files, out_of_memory_kills
 
 type Message = dict[str, Any]
 
@@ -188,6 +188,7 @@ def main() -> None:
     if os.getpid() != 1:
         sys.exit("The command server signals every process that it can see, so it runs only as process 1.")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals that it handles
+    allow_many_files()
     server = Server(sys.argv[1])
     both = socket.has_dualstack_ipv6()
     family = socket.AF_INET6 if both else socket.AF_INET

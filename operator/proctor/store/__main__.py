@@ -13,6 +13,7 @@ from proctor.api.settings import SETTINGS_FILE, Settings
 from proctor.clients.http import patiently
 from proctor.clients.kube import Kube
 from proctor.clients.logs import log_as_json
+from proctor.sandbox.processes import allow_many_files
 from proctor.store.identity import Identities
 from proctor.store.metrics import Metrics
 from proctor.store.retention import prune
@@ -55,4 +56,5 @@ async def main() -> None:
 
 
 log_as_json()
+allow_many_files()
 uvloop.run(main())

@@ -65,6 +65,11 @@ class Competitions:
         last = {(each.subject, each.stage): each for each in self.decisions(name) if each.act is act}
         return sorted((each for each in last.values() if not each.undo), key=lambda each: each.time)
 
+    def stages_with(self, name: str, task: str) -> list[str]:
+        """Those in which a run has had a task of this name."""
+        query = "SELECT DISTINCT json_extract(attempt, '$.entry.stage') FROM entries JOIN trials USING (run) "
+        return [stage for (stage,) in self._db.execute(f"{query} WHERE competition = ? AND task = ?", (name, task))]
+
     def checks(self, digest: str) -> Checks:
         found = []
         for (uid,) in self._db.execute(
@@ -83,33 +88,41 @@ class Competitions:
         baselines = [self._baseline(each, past) for each in self.standing_decisions(name, Act.BASELINE)]
         found = boards(book, past, baselines, now, organizer=organizer)
         for board in found if organizer else ():
+            withdrawn = past.withdrawn.get(board.stage, [])
             board.rows[:] = [
-                r.model_copy(update={"by_language": self._by_language(str(r.uid), past)}) for r in board.rows
+                r.model_copy(update={"by_language": self._by_language(str(r.uid), withdrawn)}) for r in board.rows
             ]
         review = self._review(name, past) if organizer else None
         return Leaderboard(competition=name, time_zone=book.spec.time_zone, time=now, boards=found, review=review)
 
     def _read_attempts(self, name: str, _version: int) -> Attempts:
         subjects = {act: [each.subject for each in self.standing_decisions(name, act)] for act in Act}
-        struck = defaultdict[str, tuple[int, int]](lambda: (0, 0))
+        withdrawn = defaultdict[str, list[str]](list)
+        for each in self.standing_decisions(name, Act.WITHDRAW):
+            withdrawn[each.stage].append(each.subject)
         query = f"SELECT run, count(nullif(reward = 1, 0)), count(*) FROM trials WHERE task IN {EACH} GROUP BY run"
-        struck.update({run: (a, b) for run, a, b in self._db.execute(query, (json.dumps(subjects[Act.WITHDRAW]),))})
+        struck = {
+            (run, stage): counts
+            for stage, tasks in withdrawn.items()
+            for run, *counts in self._db.execute(query, (json.dumps(tasks),))
+        }
         rows = self._db.execute(
             "SELECT uid, attempt, served, outcome, score FROM entries JOIN runs ON uid = run WHERE competition = ?",
             (name,),
         )
         attempts = []
         for row in rows:
-            outcome, (solved, total) = outcome_of(row), struck[row["uid"]]
+            attempt, outcome = self._attempt(row["attempt"]), outcome_of(row)
+            solved, total = struck.get((attempt.uid, attempt.entry.stage), (0, 0))
             now: dict[str, object] = {"over": bool(outcome)}
             now["standing"] = standing(outcome, served=row["served"], refunded=row["uid"] in subjects[Act.REFUND])
             if score := row["score"] and json.loads(row["score"]):
                 now |= {"solved": score["solved"] - solved, "total": score["total"] - total}
-            attempts.append(self._attempt(row["attempt"]).model_copy(update=now))
+            attempts.append(attempt.model_copy(update=now))
         chosen = {each.namespace: each.subject for each in self.standing_decisions(name, Act.CHOOSE)}
         return Attempts(
             attempts=attempts,
-            withdrawn=subjects[Act.WITHDRAW],
+            withdrawn=withdrawn,
             disqualified=subjects[Act.DISQUALIFY],
             refunded=subjects[Act.REFUND],
             chosen=chosen,
@@ -118,7 +131,8 @@ class Competitions:
     def _baseline(self, decision: Decision, past: Attempts) -> Attempt:
         run = self._runs.admission(decision.subject)
         query = f"SELECT count(nullif(reward = 1, 0)), count(*) FROM trials WHERE run = ? AND task NOT IN {EACH}"
-        solved, total = self._db.execute(query, (run.uid, json.dumps(past.withdrawn))).fetchone()
+        withdrawn = json.dumps(past.withdrawn.get(decision.stage, []))
+        solved, total = self._db.execute(query, (run.uid, withdrawn)).fetchone()
         entry = Entry(
             competition=decision.competition,
             team=decision.label,
@@ -131,20 +145,24 @@ class Competitions:
             known | {"standing": Standing.SPENT, "over": True, "solved": solved, "total": total}
         )
 
-    def _by_language(self, uid: str, past: Attempts) -> dict[str, float]:
+    def _by_language(self, uid: str, withdrawn: list[str]) -> dict[str, float]:
         query = (
             "SELECT coalesce(language, 'other'), round(avg(reward = 1), 4) FROM trials "
             f"WHERE run = ? AND task NOT IN {EACH} GROUP BY 1"
         )
-        return dict(self._db.execute(query, (uid, json.dumps(past.withdrawn))).fetchall())
+        return dict(self._db.execute(query, (uid, json.dumps(withdrawn))).fetchall())
 
     def _review(self, name: str, past: Attempts) -> Review:
-        queue = []
-        for attempt in sorted((each for each in past.attempts if not each.over), key=lambda each: each.created):
-            progress = self._runs.progress(attempt.uid)
-            waiting = "Queued" if progress.counts.total else "Preparing"
-            state = f"Running {progress.counts.done}/{progress.counts.total}" if progress.started else waiting
-            queue.append(Waiting(team=attempt.entry.team, run=attempt.run, stage=attempt.entry.stage, state=state))
+        query = "SELECT uid, started, done, total FROM runs JOIN tallies ON run = uid WHERE outcome IS NULL"
+        states = {
+            uid: f"Running {done}/{total}" if started else "Queued" if total else "Preparing"
+            for uid, started, done, total in self._db.execute(query)
+        }
+        queue = [
+            Waiting(team=attempt.entry.team, run=attempt.run, stage=attempt.entry.stage, state=states[attempt.uid])
+            for attempt in sorted(past.attempts, key=lambda each: each.created)
+            if attempt.uid in states
+        ]
         flagged = self._db.execute(
             "SELECT team, runs.name, trials.name, reward, verdict FROM entries JOIN runs ON uid = entries.run "
             "JOIN trials INDEXED BY flagged_trials ON trials.run = uid WHERE competition = ? AND flagged "

@@ -2,20 +2,19 @@
 
 from datetime import UTC, datetime
 
-from proctor.api.competition import FINAL, Act, Decision, Request, Rulebook, Standing
+from proctor.api.competition import FINAL, Act, Decision, Request, Rulebook, Standing, Terms
 from proctor.api.errors import ProctorError
 from proctor.api.run import TaskFilter
 from proctor.rules.competition import counts, daily_limit
-from proctor.rules.readiness import rounds
-from proctor.rules.selection import did_you_mean
-from proctor.rules.timeline import Timeline
+from proctor.rules.selection import did_you_mean, listed
+from proctor.rules.timeline import Timeline, rounds
 from proctor.store.service import Store
 
 OF_RUNS = (Act.BASELINE, Act.CHOOSE, Act.REFUND, Act.RESUME)
 
 
 def decide(store: Store, request: Request, who: str) -> Decision:
-    now, subject, name = datetime.now(UTC), request.subject, request.competition
+    now, subject, name, stage = datetime.now(UTC), request.subject, request.competition, request.stage
     if request.act in OF_RUNS:
         subject = store.runs.find(request.namespace, request.subject)
         entry = store.runs.admission(subject).entry
@@ -35,10 +34,10 @@ def decide(store: Store, request: Request, who: str) -> Decision:
         case Act.DISQUALIFY if subject not in (teams := store.competitions.sound_book(name).teams):
             raise ProctorError(f"{subject} is not a team of {name}.{did_you_mean(subject, teams)}")
         case Act.WITHDRAW:
-            store.competitions.sound_book(name)
-            subject = store.library.task_named(subject)
+            book, subject = store.competitions.sound_book(name), store.library.task_named(subject)
+            stage = _stage_of_task(store, book, subject, request)
     decision = Decision.model_validate(
-        dict(request) | {"subject": subject, "competition": name, "time": now, "who": who}
+        dict(request) | {"subject": subject, "competition": name, "stage": stage, "time": now, "who": who}
     )
     store.competitions.record(decision)
     return decision
@@ -63,6 +62,24 @@ def _refuse_extra_attempt(store: Store, uid: str) -> None:
             raise ProctorError(f"{entry.team} has used all {limit} attempts of {entry.day}. First refund one.")
 
 
+def _stage_of_task(store: Store, book: Rulebook, task: str, request: Request) -> str:
+    stages = [request.stage] if request.stage else store.competitions.stages_with(book.name, task)
+    if len(stages) != 1:
+        raise ProctorError(f"{task} has been run in {' and '.join(stages) or 'no stage'}. Name one with --stage.")
+    _terms(book, stages[0])
+    own = (each for each in store.competitions.attempts(book.name).attempts if each.entry.stage == stages[0])
+    without = [each.run for each in own if task in each.entry.withdrawn and each.standing is not Standing.RETURNED]
+    if request.undo and without:
+        raise ProctorError(f"Teams would be ranked on different tasks, as these went without it: {listed(without)}.")
+    return stages[0]
+
+
+def _terms(book: Rulebook, stage: str) -> Terms:
+    if terms := next((terms for name, terms, _, _ in rounds(book.spec) if name == stage), None):
+        return terms
+    raise ProctorError(f'{book.name} has no stage "{stage}".')
+
+
 def _check_choice(store: Store, book: Rulebook, uid: str, now: datetime) -> None:
     if Timeline(book.spec).is_final(now):
         raise ProctorError("Final scoring has started, so the choice is made.")
@@ -72,10 +89,7 @@ def _check_choice(store: Store, book: Rulebook, uid: str, now: datetime) -> None
 
 
 def _check_baseline(store: Store, book: Rulebook, uid: str, request: Request) -> None:
-    terms = {name: terms for name, terms, _, _ in rounds(book.spec)}.get(request.stage)
-    if terms is None:
-        raise ProctorError(f'{book.name} has no stage "{request.stage}".')
-    spec = store.runs.admission(uid).spec
+    terms, spec = _terms(book, request.stage), store.runs.admission(uid).spec
     same = spec.tasks.model_copy(update={"languages": sorted(map(str.lower, spec.tasks.languages))}) == TaskFilter(
         languages=sorted(map(str.lower, terms.languages))
     )

@@ -1,15 +1,16 @@
 """Who is calling, by Kubernetes' word."""
 
-import time
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 from aiohttp import web
+from cachetools import TTLCache
 
 from proctor.api.names import STORE_AUDIENCE
 from proctor.clients.kube import Kube
 
-CACHE_SECONDS = 60
+MOST_CALLERS, TOKEN_SECONDS = 10_000, 60
+RIGHT_SECONDS = 10  # as in Kubernetes' own extension servers
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,13 @@ class Caller:
 class Identities:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._known: dict[str, tuple[float, Caller]] = {}
+        self._known = TTLCache[str, Caller](MOST_CALLERS, TOKEN_SECONDS)
+        self._organizers = TTLCache[str, bool](MOST_CALLERS, RIGHT_SECONDS)
 
     async def of(self, request: web.Request) -> Caller:
-        token, now = request.headers.get("Authorization", "").removeprefix("Bearer "), time.monotonic()
-        if (known := self._known.get(token)) and known[0] > now:
-            return known[1]
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if known := self._known.get(token):
+            return known
         if not token:
             raise web.HTTPUnauthorized
         review = {"spec": {"token": token, "audiences": [STORE_AUDIENCE]}}
@@ -40,8 +42,7 @@ class Identities:
             user.get("extra", {}).get(f"authentication.kubernetes.io/pod-{key}", [""])[0] for key in ("name", "uid")
         )
         caller = Caller(user["username"].removeprefix("system:serviceaccount:"), pod, uid)
-        self._known = {token: known for token, known in self._known.items() if known[0] > now}
-        self._known[token] = (now + CACHE_SECONDS, caller)
+        self._known[token] = caller
         return caller
 
     async def is_organizer(self, request: web.Request) -> bool:
@@ -58,8 +59,10 @@ class Identities:
             "extra": extra,
             "resourceAttributes": {"group": STORE_AUDIENCE, "resource": "hiddenresults", "verb": "get"},
         }
-        answer = await self._kube.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
-        return bool(answer["status"]["allowed"])
+        if (allowed := self._organizers.get(key := repr(spec))) is None:
+            review = await self._kube.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
+            allowed = self._organizers[key] = bool(review["status"]["allowed"])
+        return allowed
 
 
 IDENTITIES = web.AppKey("identities", Identities)

@@ -1,12 +1,12 @@
 """The ledger's tasks and images. A scope is a namespace, or empty for Datasets; a digest is known only within one."""
 
-import hashlib
 import json
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 
 from proctor.api.errors import ProctorError
+from proctor.api.model import digest_of
 from proctor.api.plan import Bundle
 from proctor.api.tasks import BuildQueue, BuildReport, Catalog, Digests, Image, ImageState, Task
 from proctor.rules.selection import did_you_mean, listed
@@ -152,4 +152,4 @@ def _of(scope: str, digests: Sequence[str]) -> tuple[str, str]:
 
 
 def _digest(text: str) -> str:
-    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+    return digest_of(text)

@@ -7,8 +7,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
+from proctor.api.model import digest_of
 from proctor.clients.http import ApiError
-from proctor.clients.registry import Repository, digest_of
+from proctor.clients.registry import Repository
 from tests.unit import given
 
 
@@ -16,7 +17,7 @@ class Registry:
     """A mock. With a `token_field` it asks for a Bearer token, and gives it under that name."""
 
     def __init__(self, token_field):
-        self.token_field, self.password = token_field, "first"
+        self.token_field, self.password, self.forbids = token_field, "first", False
         self.stored, self.grants, self.uploads, self.refusals = {}, [], 0, 0
 
     async def handle(self, request):
@@ -26,6 +27,8 @@ class Registry:
             return web.json_response({self.token_field: token}) if sent == basic else web.Response(status=401)
         if sent != (f"Bearer {token}" if self.token_field else basic):
             self.refusals += 1
+            if sent and self.forbids:
+                return web.Response(status=403)
             bearer = f'Bearer realm="{request.url.origin()}/token",service="mock"'
             return web.Response(status=401, headers={"WWW-Authenticate": bearer if self.token_field else "Basic"})
         if request.method == "POST":
@@ -77,6 +80,15 @@ async def test_a_renewed_password_is_picked_up(registry, repository):
     layer = await repository.put_blob(b"layer")
     registry.password = "second"
     registry.write_secret("second")
+    assert await repository.blob(layer["digest"]) == b"layer"
+
+
+async def test_a_renewed_password_is_picked_up_where_the_old_one_is_forbidden(registry, repository):
+    layer = await repository.put_blob(b"layer")
+    registry.password, registry.forbids = "second", True
+    registry.write_secret("second")
+    with pytest.raises(ApiError, match="403"):
+        await repository.blob(layer["digest"])
     assert await repository.blob(layer["digest"]) == b"layer"
 
 

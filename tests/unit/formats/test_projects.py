@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from proctor.api.errors import ProctorError
-from proctor.formats.projects import date_of, named_in_image, named_in_metadata
+from proctor.formats.metadata import date_of, named_in_metadata
+from proctor.formats.projects import named_in_image
 
 
 def image(root: Path, files: dict[str, str]) -> Path:

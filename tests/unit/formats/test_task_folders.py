@@ -72,6 +72,13 @@ class TestTheDigest:
     def test_any_other_file_counts_byte_for_byte(self, tmp_path, name):
         assert digest(write(tmp_path / "a/task", {name: "x\r\n"})) != digest(write(tmp_path / "b/task", {name: "x\n"}))
 
+    def test_a_script_keeps_the_crlf_that_it_quotes(self, tmp_path):
+        script = b"#!/bin/bash\ngit apply <<END\n-old\r\n+new\r\nEND\n"
+        assert (
+            dict(task_entries(write(tmp_path / "task", {"solution/solve.sh": script})))["task/solution/solve.sh"]
+            == script
+        )
+
 
 class TestDescribing:
     def test_a_task_is_summed_up_from_its_toml(self, tmp_path):
@@ -101,6 +108,10 @@ class TestDescribing:
         hook = '[[verifier.collect]]\ncommand = "cd /src/app && git diff > /logs/artifacts/model_patch.diff"'
         task = described(tmp_path / "fix", {"task.toml": hook})
         assert (task.records_patch, task.workdir) == (True, "/src/app")
+
+    def test_a_hook_that_writes_its_patch_elsewhere_does_not_count(self, tmp_path):
+        hook = '[[verifier.collect]]\ncommand = "git diff > /logs/agent/model_patch.diff"'
+        assert not described(tmp_path / "fix", {"task.toml": hook}).records_patch
 
     def test_older_spellings_and_free_metadata_are_not_typos(self, tmp_path):
         toml = 'version = "1.0"\n[metadata]\nlanguag = "go"\n[environment]\nmemory = "2G"\n'

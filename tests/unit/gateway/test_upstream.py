@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from proctor.gateway.errors import RefusedError
+from proctor.gateway.errors import OutageError
 from proctor.gateway.registries import upstream
 from proctor.gateway.registries.cache import BLOCK_BYTES, Cache, Flights
 from tests.registries import OLD, composer_package
@@ -95,7 +95,7 @@ def test_the_cache_drops_what_was_used_least_recently_even_after_a_restart(tmp_p
     cache = Cache(tmp_path, bound)
     put("d")
     assert [has(key) for key in "abcd"] == [True, False, True, True]
-    with pytest.raises(RefusedError):
+    with pytest.raises(OutageError):
         put("e", bound)
     assert not list(tmp_path.iterdir())
 

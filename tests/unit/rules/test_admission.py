@@ -135,7 +135,9 @@ class TestSelecting:
     def test_a_task_without_a_patch_still_counts_and_a_patch_without_a_task_is_refused(self):
         own, stray = (Patches(by_task={name: given.digest("patch")}) for name in ("0002", "py-gone"))
         assert tasks_of(verdict(), TASKS, own) == TASKS
-        assert "py-gone" in tasks_of(verdict(), TASKS, stray).message
+        refusal = tasks_of(verdict(), TASKS, stray)
+        assert "py-gone" in refusal.message
+        assert refusal.reason == Reason.AGAINST_RULES  # for NO_TASKS, an entry would wait for the organizers
 
     def test_repeats_count_towards_the_size_of_a_run(self):
         assert tasks_of(verdict(attempts_per_task=100), given.tasks(201), None).reason == Reason.AGAINST_RULES

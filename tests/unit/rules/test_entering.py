@@ -11,7 +11,7 @@ from proctor.api.competition import Check, Competition
 from proctor.api.dataset import DatasetStatus
 from proctor.api.resource import Cause
 from proctor.rules.competition import enter, enter_final, finalists, frozen_at
-from proctor.rules.readiness import competition_status, is_checked
+from proctor.rules.readiness import awaits_vetting, competition_status, is_checked
 from proctor.rules.timeline import Timeline
 from tests.unit import given
 from tests.unit.given import attempt, digest, later, past, stage
@@ -147,6 +147,14 @@ class TestReadiness:
         assert is_checked(dataset, checks, [given.rule("listed.test")], ["withdrawn"]) == expected
 
     @pytest.mark.parametrize(
+        ("kind", "agents", "waits"),
+        [("Go", [], True), ("Packagist", ["nop"], True), ("Go", ["oracle"], False), ("PyPI", [], False)],
+    )
+    def test_runs_wait_for_the_oracle_only_where_it_vets_packages(self, kind, agents, waits):
+        checks = [Check(agent=agent, dataset=given.dataset_spec(), failed=["one"], allow_list=[]) for agent in agents]
+        assert awaits_vetting(checks, [given.rule(registry={"kind": kind, "url": "https://registry.test"})]) == waits
+
+    @pytest.mark.parametrize(
         ("zone", "last", "unchecked", "reason"),
         [
             ("UTC", ("Hidden", "Ready"), [], "Valid"),
@@ -163,6 +171,7 @@ class TestReadiness:
             for name, (visibility, phase) in {"hidden": ("Hidden", "Ready"), "hidden-final": last}.items()
         }
         competition = Competition(metadata={"name": "cup"}, spec=spec)
-        status = competition_status(competition, given.book(spec), datasets, unchecked, given.NOW)
+        flaws = dict.fromkeys(unchecked, given.cause("DatasetNotChecked"))
+        status = competition_status(competition, given.book(spec), datasets, flaws, given.NOW)
         assert (status.conditions[0].reason, status.conditions[0].status) == (reason, str(reason == "Valid"))
         assert (status.stage, status.teams) == ("one" if zone == "UTC" else None, 3)

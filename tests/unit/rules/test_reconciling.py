@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from proctor.api.resource import Reason
 from proctor.api.run import Phase
-from proctor.rules.reconcile import RUNNER_RESTARTS, ending, next_builds, reconcile
+from proctor.rules.builds import next_builds
+from proctor.rules.reconcile import RUNNER_RESTARTS, ending, reconcile
 from tests.unit import given
 
 INDEXES, RETRIES, ROLES = st.integers(0, 3), st.integers(0, 1), st.sampled_from(["agent", "verifier"])
@@ -47,7 +48,7 @@ class TestTaskPods:
             names = after
 
     def test_a_pod_that_is_going_is_not_deleted_again(self):
-        assert reconcile(given.UID, given.progress(), [given.pod(deleting=True)], RUNNER).delete == []
+        assert reconcile(given.UID, given.progress(), [given.pod(due=given.NOW)], RUNNER).delete == []
 
     def test_a_wanted_pod_that_failed_is_kept_as_evidence(self):
         failed = given.pod(given.slot().pod(given.UID), phase="Failed")

@@ -112,6 +112,27 @@ class TestTheLeaderboard:
         ]
         assert contest.leaderboard(organizer=True).boards[0].rows[2].by_language == {"go": 1, "php": 0}
 
+    def test_a_task_of_the_same_name_stays_in_another_stage(self, contest):
+        contest.schedule(closes=-2, final=(-2, 30))
+        contest.submit("team-a", "1000")
+        contest.decide("Withdraw", "secret-0")
+        contest.submit_final("team-a", "1000")
+        assert (contest.table(), contest.table(1, organizer=True)) == ([(1, "team-a", 0, 3)], [(1, "team-a", 1, 4)])
+        with pytest.raises(ProctorError, match="Name one with --stage"):
+            contest.decide("Withdraw", "secret-1")
+        contest.decide("Withdraw", "secret-1", stage="final")
+        assert (contest.table(), contest.table(1, organizer=True)) == ([(1, "team-a", 0, 3)], [(1, "team-a", 1, 3)])
+
+    def test_a_withdrawal_is_undone_only_while_every_run_has_had_the_task(self, contest):
+        contest.submit("team-a", "1000")
+        contest.decide("Withdraw", "secret-0")
+        contest.decide("Withdraw", "secret-0", undo=True)
+        assert contest.table() == [(1, "team-a", 1, 4)]
+        contest.decide("Withdraw", "secret-0")
+        late = contest.submit("team-b", "100")
+        with pytest.raises(ProctorError, match=late.name):
+            contest.decide("Withdraw", "secret-0", undo=True)
+
     def test_a_disqualified_team_is_off_it_and_refused_until_that_is_undone(self, contest):
         contest.submit("team-a", "1111")
         contest.submit("team-b", "1000")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from proctor.rules.record import compare
+from proctor.rules.comparison import compare
 from tests.unit import given
 from tests.unit.given import OTHER_UID, UID
 from tests.unit.store.ledgers import start
@@ -53,3 +53,10 @@ def test_two_runs_compare_on_the_tasks_that_both_finished_and_say_what_else_diff
     assert (found.tasks, found.gained, found.lost) == (3, ["org/task-1", "org/task-2"], ["org/task-0"])
     assert found.interval[0] < found.difference == 1 / 3 < found.interval[1]
     assert found.differences == ["concurrency: 4 → 2", "unfinished tasks: 0 → 1"]
+
+
+@pytest.mark.parametrize("image", ["agent_image", "model_image"])
+def test_another_image_under_the_same_name_is_a_difference(empty_store, image):
+    first = record(empty_store, "1001")
+    second = first.model_copy(update={"manifest": first.manifest.model_copy(update={image: "other"})})
+    assert [each.rpartition(" ")[2] for each in compare(first, second).differences] == ["other"]

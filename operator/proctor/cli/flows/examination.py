@@ -102,9 +102,9 @@ class Doctor:
                 raise ProctorError(
                     f"On {node.name} one agent can use up all processes. Set the kubelet's podPidsLimit."
                 )
-            if config.get("singleProcessOOMKill") is False:
+            if not config.get("singleProcessOOMKill"):  # on cgroup v2 it is off unless it is set
                 raise ProctorError(
-                    f"On {node.name} one process out of memory ends its pod. Set the kubelet's singleProcessOOMKill."
+                    f"On {node.name} one process out of memory can end its pod. Set the kubelet's singleProcessOOMKill."
                 )
         return "they limit processes, and end only the one that is out of memory"
 
@@ -127,7 +127,7 @@ class Doctor:
 
     async def pull_and_network_policy(self) -> str:
         name = await start(
-            self._proctor, "doctor", RunSpec(dataset=self.built.digest, agent=Agent(name=AgentName.ORACLE))
+            self._proctor, names.DOCTOR, RunSpec(dataset=self.built.digest, agent=Agent(name=AgentName.ORACLE))
         )
         try:
             results = await follow(self._proctor, name)
@@ -147,9 +147,9 @@ class Doctor:
         }
         with tempfile.TemporaryDirectory() as root:
             for name, text in files.items():
-                Path(root, "doctor", name).parent.mkdir(parents=True, exist_ok=True)
-                Path(root, "doctor", name).write_text(text)
-            catalog = await upload_tasks(self._proctor.own_tasks, [Path(root, "doctor")])
+                Path(root, names.DOCTOR, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(root, names.DOCTOR, name).write_text(text)
+            catalog = await upload_tasks(self._proctor.own_tasks, [Path(root, names.DOCTOR)])
         while (image := next(iter(catalog.images.values()))).state is ImageState.PENDING:
             await asyncio.sleep(0.5)
             catalog = await self._proctor.own_tasks.catalog(catalog.digest)

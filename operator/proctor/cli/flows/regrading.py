@@ -1,5 +1,6 @@
 """Grades patches that exist already."""
 
+import glob
 import json
 from pathlib import Path
 
@@ -28,8 +29,10 @@ async def grade_again(proctor: Proctor, source: str, spec: Json, *, as_json: boo
         assert record.manifest
         used, before = record.manifest.settings, {trial.task: trial.reward or 0 for trial in record.results.trials}
         spec = spec | {"dataset": spec["dataset"] or used["dataset"], "timeoutMultipliers": used["timeoutMultipliers"]}
-        spec["tasks"] = spec["tasks"] if any(spec["tasks"].values()) else used["tasks"]
-        if used["competition"]:  # its dataset may be hidden, and its results must stay out of the team's reach
+        if not any(spec["tasks"].values()):
+            left_out = [*used["tasks"]["exclude"], *map(glob.escape, record.manifest.withdrawn)]
+            spec["tasks"] = used["tasks"] | {"exclude": left_out}
+        if record.manifest.hidden:  # the results must stay out of the team's reach
             proctor = Proctor(proctor.kube, HOME_NAMESPACE)
     if not spec["dataset"]:
         raise ProctorError("Name the tasks' Dataset with --dataset.")

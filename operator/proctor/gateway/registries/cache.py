@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine, Hashable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from proctor.gateway.errors import RefusedError
+from proctor.gateway.errors import OutageError
 
 # What the least file takes on disk, so that empty ones are not free.
 BLOCK_BYTES = 4096
@@ -90,7 +90,7 @@ class Cache:
     def _take(self, count: int) -> int:
         while self._taken + count > self.most_bytes:
             if not self._sizes:
-                raise RefusedError("Downloads under way fill the cache. Try again, or raise gateway.cacheMb.", 503)
+                raise OutageError("Downloads under way fill the gateway's cache. Raise gateway.cacheMb.")
             self._remove(next(iter(self._sizes)))
         self._taken += count
         return count

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
+from proctor.formats.projects import go_module
 from proctor.gateway.registries.upstream import AbsentError
 from proctor.gateway.registries.visibility import Sight, is_vetted, moment, unvetted
 from proctor.gateway.registries.visit import JSON, Answer, Visit, dump, load, those
@@ -108,5 +109,4 @@ def _info(content: bytes, _url: str) -> tuple[str, datetime | None]:
 
 
 def _declared(content: bytes, _url: str) -> str:
-    found = re.search(r'^[ \t]*module[\s("`]+([^\s"`)]+)', content.decode(errors="replace"), re.MULTILINE)
-    return found[1] if found else ""
+    return go_module(content.decode(errors="replace"))

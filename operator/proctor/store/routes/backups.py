@@ -6,12 +6,15 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 from aiohttp import web
 
+from proctor.api.competition import FINAL, Act, Decision
 from proctor.api.errors import ProctorError
 from proctor.api.ledger import Outcome
+from proctor.api.names import DOCTOR
 from proctor.api.resource import Cause, Reason
 from proctor.api.run import Phase
 from proctor.formats import archive
@@ -59,7 +62,9 @@ async def restore(request: web.Request) -> web.Response:
 
 
 def _require_no_runs(store: Store) -> None:
-    if store.ledger.execute("SELECT 1 FROM runs").fetchone():
+    """But for the doctor's, with which an installation ends."""
+    doctors = "SELECT run FROM trials WHERE task = ?1 AND runs.name LIKE ?1 || '-%'"
+    if store.ledger.execute(f"SELECT 1 FROM runs WHERE uid NOT IN ({doctors})", (DOCTOR,)).fetchone():
         raise ProctorError("This store has runs of its own. Restore into a new installation.")
 
 
@@ -71,6 +76,10 @@ def _lay_out(upload: Path, folder: Path, current: Store) -> None:
     saved = Store(folder, current.settings)  # migrates an earlier format, and refuses a later one
     for uid in saved.runs.unfinished():
         saved.runs.close(uid, Outcome(phase=Phase.FAILED, cause=RESTORED))
+        # It has no resource here to be resumed by, and a final run is made again only once it is refunded.
+        if (entry := saved.runs.admission(uid).entry) and entry.stage == FINAL:
+            refund = {"act": Act.REFUND, "competition": entry.competition, "subject": uid, "why": RESTORED.message}
+            saved.competitions.record(Decision.model_validate(refund | {"time": datetime.now(UTC), "who": "restore"}))
     saved.ledger.close()
     shutil.rmtree(folder / "scratch")
     flush(folder)
