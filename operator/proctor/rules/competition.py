@@ -1,7 +1,7 @@
 """The rule book: who may enter, when and how often, and what goes to final scoring."""
 
 from collections import Counter
-from datetime import datetime
+from datetime import date, datetime
 
 from proctor.api.competition import FINAL, Attempt, Attempts, Entry, Rulebook, Stage, Standing, Terms
 from proctor.api.ledger import Outcome
@@ -30,14 +30,13 @@ def enter(book: Rulebook, past: Attempts, team: str, spec: RunSpec, created: dat
         return Cause(reason=Reason.AGAINST_RULES, message=breach)
     if limit := daily_limit(book, stage):
         day = line.day_of(created)
-        own = (each for each in past.attempts if (each.entry.team, each.entry.stage) == (team, stage.name))
-        today = Counter(each.standing for each in own if each.entry.day == day)
+        used, failed = days_count(past, team, stage.name, day)
         more = f"More at {line.spell(line.end_of(day))}."
         if line.end_of(day) >= line.at(stage.closes):
             more = f"{stage.name} has no further day. {_next_opening(line, created)}"
-        if today[Standing.RESERVED] + today[Standing.SPENT] >= limit:
+        if used >= limit:
             return Cause(reason=Reason.DAILY_LIMIT, message=f"All {limit} attempts of {day} are used. {more}")
-        if today[Standing.UNUSED] >= stage.failures_per_day:
+        if failed >= stage.failures_per_day:
             message = f"{stage.failures_per_day} runs of {day} ended before their first task. {more}"
             return Cause(reason=Reason.DAILY_LIMIT, message=message)
     return _entry(book, past, team, stage.name, stage, stage.opens, created), stage
@@ -89,6 +88,13 @@ def counts(attempt: Attempt) -> bool:
 def merit(attempt: Attempt) -> tuple[float, datetime, int]:
     """The best sorts first. A tie goes to the earlier submission."""
     return -(attempt.solved or 0) / (attempt.total or 1), attempt.created, attempt.entry.number
+
+
+def days_count(past: Attempts, team: str, stage: str, day: date) -> tuple[int, int]:
+    """The attempts that a team has used, and its runs that ended before their first task."""
+    own = (each for each in past.attempts if (each.entry.team, each.entry.stage, each.entry.day) == (team, stage, day))
+    found = Counter(each.standing for each in own)
+    return found[Standing.RESERVED] + found[Standing.SPENT], found[Standing.UNUSED]
 
 
 def daily_limit(book: Rulebook, stage: Stage) -> int | None:

@@ -18,7 +18,8 @@ from proctor.store.identity import Identities
 from proctor.store.metrics import Metrics
 from proctor.store.retention import prune
 from proctor.store.routes import contests, parts, public, users
-from proctor.store.service import STORE, Store
+from proctor.store.routes.plumbing import STORE
+from proctor.store.service import Store
 
 # Where Kubernetes tells an extension how to know the API server.
 PROXY_IDENTITY = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from proctor.api.competition import FINAL, Act, Decision, Request, Rulebook, Standing, Terms
 from proctor.api.errors import ProctorError
 from proctor.api.run import TaskFilter
-from proctor.rules.competition import counts, daily_limit
+from proctor.rules.competition import counts, daily_limit, days_count
 from proctor.rules.selection import did_you_mean, listed
 from proctor.rules.timeline import Timeline, rounds
 from proctor.store.service import Store
@@ -53,12 +53,11 @@ def _refuse_second_final(store: Store, uid: str) -> None:
 
 def _refuse_extra_attempt(store: Store, uid: str) -> None:
     """A failed run gave its attempt back, and the team may have used that since."""
-    if entry := store.runs.admission(uid).entry:
+    if (entry := store.runs.admission(uid).entry) and store.runs.can_resume(uid):
         book = store.competitions.sound_book(entry.competition)
         limit = next((daily_limit(book, stage) for stage in book.spec.stages if stage.name == entry.stage), None)
-        own = store.competitions.attempts(entry.competition, entry.team).attempts
-        others = (a.standing for a in own if a.uid != uid and (a.entry.stage, a.entry.day) == (entry.stage, entry.day))
-        if limit and sum(standing in (Standing.RESERVED, Standing.SPENT) for standing in others) >= limit:
+        used, _ = days_count(store.competitions.attempts(entry.competition), entry.team, entry.stage, entry.day)
+        if limit and used >= limit:
             raise ProctorError(f"{entry.team} has used all {limit} attempts of {entry.day}. First refund one.")
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from cachetools import LRUCache, cached
+
 from proctor.api.allow_list import Rules, Turn
 from proctor.api.competition import Attempt, Standing
 from proctor.api.errors import ProctorError
@@ -25,12 +27,15 @@ from proctor.store.changes import Changes
 from proctor.store.errors import SupersededError, UnknownError
 
 HARBOR_VERSION = version("harbor")
+# Of the plans that stay in memory, at about 8 kB each.
+PLANNED_TRIALS = 100_000
 
 
 class Runs:
     def __init__(self, database: sqlite3.Connection, changes: Changes, allowed: Allowed) -> None:
         self._db, self._changes, self._allowed = database, changes, allowed
-        self.plan = functools.lru_cache(maxsize=128)(self._read_plan)
+        plans = LRUCache[object, Plan](PLANNED_TRIALS, getsizeof=lambda plan: len(plan.trials))
+        self.plan = cached(plans)(self._read_plan)
         self.admission = functools.lru_cache(maxsize=1024)(self._read_admission)
 
     def admit(self, run: Admission) -> None:
@@ -106,11 +111,15 @@ class Runs:
             self.note(uid, Happening.CLOSED, cause=outcome.cause)
         self._announce_standing(uid)
 
+    def can_resume(self, uid: str) -> bool:
+        run = self.row(uid)
+        return standing(outcome_of(run), served=True, refunded=False) is Standing.RETURNED and not run["pruned"]
+
     def resume(self, uid: str) -> None:
         """Finished trials stay as they are. The others get their retries anew."""
         run = self.row(uid)
         outcome = outcome_of(run)
-        if standing(outcome, served=True, refunded=False) is not Standing.RETURNED or run["pruned"]:
+        if not self.can_resume(uid):
             state = f"ended as {outcome.cause.reason}" if outcome else "is still under way"
             raise ProctorError(f"Only a run that the cluster failed can be resumed, and {run['name']} {state}.")
         with self.change(uid):

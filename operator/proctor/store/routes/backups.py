@@ -18,7 +18,8 @@ from proctor.api.names import DOCTOR
 from proctor.api.resource import Cause, Reason
 from proctor.api.run import Phase
 from proctor.formats import archive
-from proctor.store.service import LEDGER, STORE, Store, receive, reply, send_archive
+from proctor.store.routes.plumbing import STORE, receive, reply, send_archive
+from proctor.store.service import LEDGER, Store
 from proctor.store.volume import flush, place
 
 RESTORED = Cause(reason=Reason.RESTORED, message="The run was under way when the store was backed up.")

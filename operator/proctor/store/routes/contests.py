@@ -11,7 +11,7 @@ from proctor.rules.competition import enter
 from proctor.store import decisions
 from proctor.store.errors import UnknownError
 from proctor.store.identity import IDENTITIES
-from proctor.store.service import STORE, body, reply
+from proctor.store.routes.plumbing import STORE, body, reply
 
 
 async def read_leaderboard(request: web.Request) -> web.Response:

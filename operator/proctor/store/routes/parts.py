@@ -18,7 +18,8 @@ from proctor.store.errors import UnknownError
 from proctor.store.identity import CALLER, Caller, Identities
 from proctor.store.library import BUILDS
 from proctor.store.routes import tries
-from proctor.store.service import DIGEST, STORE, Handler, Store, body, errors, reply, send_archive
+from proctor.store.routes.plumbing import DIGEST, STORE, Handler, body, errors, reply, send_archive
+from proctor.store.service import Store
 
 RUN = "/runs/{uid:[0-9a-f-]{36}}"
 TRY = RUN + r"/trials/{index:\d+}/{retry:\d+}/{turn:Agent|Verifier}"

@@ -6,7 +6,8 @@ import time
 from aiohttp import web
 
 from proctor.formats.page import index_page, leaderboard_page
-from proctor.store.service import STORE, Store, errors
+from proctor.store.routes.plumbing import STORE, errors
+from proctor.store.service import Store
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",

@@ -17,7 +17,7 @@ from proctor.rules.secrecy import total_only
 from proctor.rules.selection import did_you_mean
 from proctor.store.errors import UnknownError
 from proctor.store.identity import IDENTITIES
-from proctor.store.service import STORE, reply, send_archive
+from proctor.store.routes.plumbing import STORE, reply, send_archive
 
 
 async def read(request: web.Request) -> web.Response:

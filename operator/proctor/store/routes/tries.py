@@ -12,7 +12,8 @@ from proctor.api.tasks import HARNESS
 from proctor.formats import archive
 from proctor.formats.trial import Findings, read_findings
 from proctor.store.identity import CALLER
-from proctor.store.service import STORE, Store, body, receive, reply, send_archive
+from proctor.store.routes.plumbing import STORE, body, receive, reply, send_archive
+from proctor.store.service import Store
 from proctor.store.volume import flush, place
 
 

@@ -11,7 +11,7 @@ from proctor.api.tasks import BuildReport, Catalog, Digests, ImageKind
 from proctor.formats import archive, submission
 from proctor.rules.agents import check_agent, kit_image
 from proctor.store.errors import UnknownError
-from proctor.store.service import STORE, body, receive, reply
+from proctor.store.routes.plumbing import STORE, body, receive, reply
 
 
 async def find_missing(request: web.Request) -> web.Response:

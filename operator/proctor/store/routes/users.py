@@ -10,7 +10,8 @@ from aiohttp import web
 from proctor.api.names import STORE_API
 from proctor.store.identity import IDENTITIES, Identities
 from proctor.store.routes import backups, contests, results, uploads
-from proctor.store.service import DIGEST, STORE, Handler, Store, errors
+from proctor.store.routes.plumbing import DIGEST, STORE, Handler, errors
+from proctor.store.service import Store
 
 NAME = "{name:[a-z0-9.-]+}"
 IN_NAMESPACE = f"{STORE_API}/namespaces/{{namespace:[a-z0-9-]+}}"
