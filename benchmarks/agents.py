@@ -12,7 +12,7 @@ from tests.cluster.driving import Run, apply, kubectl, proctor
 from tests.cluster.outside import Outside
 from tests.cluster.provider import KEY, MODEL, Provider
 from tests.cluster.submissions import write_submission
-from tests.tasks import write_task
+from tests.tasks import passes_if, write_task
 
 # Prints the median milliseconds of 300 calls of 20 kB on one connection.
 CALLS = """
@@ -42,9 +42,9 @@ def outside_world(bench, make):
             kubectl("delete", "allowlist", bench.namespace)
 
 
-def _dataset(bench, count):
+def _dataset(bench, count, **task):
     for number in range(count):
-        write_task(bench.folder / "tasks", f"task-{number}", toml="[environment]\nmemory_mb = 1024")
+        write_task(bench.folder / "tasks", f"task-{number}", toml="[environment]\nmemory_mb = 1024", **task)
     return bench.push(bench.folder / "tasks")
 
 
@@ -69,7 +69,8 @@ def provider(bench):
 
 
 def gpus(bench):
-    dataset, gaps = _dataset(bench, 8), []
+    # Like real ones, its tests outlast the model's pod.
+    dataset, gaps = _dataset(bench, 8, test=f"sleep 5; {passes_if('true')}"), []
     # Like a real model, it takes a while to load.
     folder = write_submission(bench.folder / "entry")
     server = folder / "inference/server.py"

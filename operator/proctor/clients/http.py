@@ -3,14 +3,22 @@
 import contextlib
 import json
 import logging
+from pathlib import Path
 
 import aiohttp
 import tenacity
+from cachetools.func import ttl_cache
 
 from proctor.api.errors import ProctorError
 
 # Longer than any watch or long poll stays silent.
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=90)
+
+
+@ttl_cache(ttl=60)
+def bearer(token: Path) -> str:
+    """The kubelet renews the file at least two minutes before its token runs out."""
+    return f"Bearer {token.read_text()}"
 
 
 class ApiError(ProctorError):

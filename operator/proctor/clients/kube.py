@@ -14,7 +14,7 @@ from yarl import URL
 
 from proctor.api.errors import ProctorError
 from proctor.api.model import Json
-from proctor.clients.http import TIMEOUT, ApiError, check
+from proctor.clients.http import TIMEOUT, ApiError, bearer, check
 
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 # Each call under way is a TLS connection, and the API server answers a flood with 429.
@@ -33,7 +33,7 @@ class Login:
     @classmethod
     def of_pod(cls) -> "Login":
         async def token() -> str:
-            return f"Bearer {(ACCOUNT / 'token').read_text()}"  # the kubelet renews it
+            return bearer(ACCOUNT / "token")
 
         host, port = os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"])
         tls = ssl.create_default_context(cafile=ACCOUNT / "ca.crt")

@@ -17,7 +17,7 @@ from proctor.api.names import STORE_TOKEN
 from proctor.api.plan import Admission, Bundle, Plan
 from proctor.api.resource import Cause
 from proctor.api.tasks import BuildQueue, BuildReport, Catalog, Digests, History, Image, Images
-from proctor.clients.http import TIMEOUT, ApiError, check, patiently
+from proctor.clients.http import TIMEOUT, ApiError, bearer, check, patiently
 
 
 class StoreClient:
@@ -155,7 +155,7 @@ class StoreClient:
 
     @contextlib.asynccontextmanager
     async def _request(self, method: str, path: str, data: Any = None) -> AsyncIterator[aiohttp.ClientResponse]:
-        headers = {"Authorization": f"Bearer {Path(STORE_TOKEN).read_text()}"}  # the kubelet renews it
+        headers = {"Authorization": bearer(Path(STORE_TOKEN))}
         async with self._session.request(method, path, data=data, headers=headers) as response:
             await check(response)
             yield response
