@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 
 from proctor.api import names
 from proctor.api.errors import ProctorError
@@ -10,6 +11,9 @@ from proctor.api.model import Json
 from proctor.api.run import FINAL_PHASES, Phase, RunSpec, RunStatus, Score
 from proctor.cli.terminal import out, plain, progress_bar, say, table
 from proctor.clients.proctor import Proctor
+
+# Results are read whole, so those of a long run are read less often.
+TRIALS_A_SECOND = 300
 
 
 async def start(proctor: Proctor, prefix: str, spec: RunSpec) -> str:
@@ -25,7 +29,7 @@ def manifest(prefix: str, spec: RunSpec) -> Json:
 async def follow(proctor: Proctor, name: str) -> Results:
     """Returns when the run is over, whatever its outcome. Its resource may be gone by then."""
     seen, told = RunStatus(), set[str]()
-    uid = name
+    uid, due = name, 0.0
     with progress_bar() as bar:
         trials = bar.add_task(name, total=None)
         async for run in proctor.versions(name):
@@ -40,8 +44,10 @@ async def follow(proctor: Proctor, name: str) -> Results:
                 say(f"{name}: {status.message}")
             if status.progress != seen.progress and not status.trials and status.progress:
                 say(f"{name}: {status.progress}")
-            if status.trials and status.trials != seen.trials:
+            if status.trials:
                 bar.update(trials, completed=status.trials.done, total=status.trials.total)
+            if status.trials and status.trials != seen.trials and time.monotonic() > due:
+                due = time.monotonic() + status.trials.total / TRIALS_A_SECOND
                 for trial in (await proctor.results(uid)).trials:
                     if trial.state is TrialState.DONE and trial.name not in told:
                         told.add(trial.name)
