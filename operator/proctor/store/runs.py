@@ -27,7 +27,7 @@ from proctor.store.changes import Changes
 from proctor.store.errors import SupersededError, UnknownError
 
 HARBOR_VERSION = version("harbor")
-# Of the plans that stay in memory, at about 8 kB each.
+# Of the plans that stay in memory.
 PLANNED_TRIALS = 100_000
 
 
