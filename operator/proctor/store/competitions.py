@@ -96,7 +96,9 @@ class Competitions:
         return Leaderboard(competition=name, time_zone=book.spec.time_zone, time=now, boards=found, review=review)
 
     def _read_attempts(self, name: str, _version: int) -> Attempts:
-        subjects = {act: [each.subject for each in self.standing_decisions(name, act)] for act in Act}
+        refunded, disqualified = (
+            [each.subject for each in self.standing_decisions(name, act)] for act in (Act.REFUND, Act.DISQUALIFY)
+        )
         withdrawn = defaultdict[str, list[str]](list)
         for each in self.standing_decisions(name, Act.WITHDRAW):
             withdrawn[each.stage].append(each.subject)
@@ -115,7 +117,7 @@ class Competitions:
             attempt, outcome = self._attempt(row["attempt"]), outcome_of(row)
             solved, total = struck.get((attempt.uid, attempt.entry.stage), (0, 0))
             now: dict[str, object] = {"over": bool(outcome)}
-            now["standing"] = standing(outcome, served=row["served"], refunded=row["uid"] in subjects[Act.REFUND])
+            now["standing"] = standing(outcome, served=row["served"], refunded=row["uid"] in refunded)
             if score := row["score"] and json.loads(row["score"]):
                 now |= {"solved": score["solved"] - solved, "total": score["total"] - total}
             attempts.append(attempt.model_copy(update=now))
@@ -123,8 +125,8 @@ class Competitions:
         return Attempts(
             attempts=attempts,
             withdrawn=withdrawn,
-            disqualified=subjects[Act.DISQUALIFY],
-            refunded=subjects[Act.REFUND],
+            disqualified=disqualified,
+            refunded=refunded,
             chosen=chosen,
         )
 

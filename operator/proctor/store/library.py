@@ -28,7 +28,7 @@ class Library:
     def add_task(self, scope: str, task: Task, size: int = 0) -> None:
         if scope:  # were its images shared, a team could tell from a build's absence what a hidden dataset holds
             own = {
-                role: each.model_copy(update={"context": each.image, "image": _digest(f"{scope} {each.image}")})
+                role: each.model_copy(update={"context": each.image, "image": digest_of(f"{scope} {each.image}")})
                 for role, each in task.environments.items()
             }
             task = task.model_copy(update={"environments": own})
@@ -149,7 +149,3 @@ class Library:
 
 def _of(scope: str, digests: Sequence[str]) -> tuple[str, str]:
     return scope, json.dumps(digests)
-
-
-def _digest(text: str) -> str:
-    return digest_of(text)
